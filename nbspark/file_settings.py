@@ -1,8 +1,15 @@
 """The options that say how to read inputs and write outputs."""
 
+import io
 from dataclasses import dataclass
 
-from nbspark.options import Options, option
+from nbspark.errors import InputError
+from nbspark.options import Options, flag, option
+
+INPUT_FORMATS = ("csv", "tsv", "json", "jsonl", "parquet", "orc", "xlsx", "fasttext", "lines", "folders")
+OUTPUT_FORMATS = ("parquet", "csv", "tsv", "jsonl")
+# Characters that are awkward to type in a shell. An empty one turns quoting off.
+_CHARACTER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " ", "none": ""}
 
 
 @dataclass(frozen=True)
@@ -15,10 +22,52 @@ class ColumnSettings(Options):
 
 @dataclass(frozen=True)
 class InputSettings(ColumnSettings):
+    format: str | None = option(None, str, "Format of the input, where its name misleads.", choices=INPUT_FORMATS)
     encoding: str = option("utf-8", str, "Encoding of text files, such as gb18030, big5 or cp1252.", metavar="NAME")
+    delimiter: str | None = option(None, str, "Character between fields, or 'tab'. Detected if unset.", metavar="CHAR")
+    quote: str | None = option(None, str, "Character around fields, or 'none'. Detected if unset.", metavar="CHAR")
+    escape: str | None = option(None, str, "Character before a quote inside a field, such as \\.", metavar="CHAR")
+    skip_rows: int = option(0, int, "Lines to skip at the top of each file, such as a title.", least=0, metavar="N")
+    no_header: bool = option(False, bool, "The first row is data; columns go by number, from 1.")
+    sheet: str | None = option(None, str, "Sheet of a workbook that has several.", metavar="NAME")
+    table: str | None = option(None, str, "Read this catalog table instead of files.", metavar="NAME")
+    where: str | None = option(None, str, "Read only the rows that meet this SQL condition.", metavar="SQL")
+    exact_labels: bool = option(False, bool, "Keep labels apart that differ only in case, width or Unicode form.")
+    skip_bad_rows: str | None = option(None, str, "Go on past malformed rows, and write them here.", metavar="PATH")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_encoding(self.encoding)
+        names = [name for name in ("delimiter", "quote", "escape") if getattr(self, name) is not None]
+        for name in names:
+            object.__setattr__(self, name, _character(name, getattr(self, name)))
+        characters = [getattr(self, name) for name in names if getattr(self, name)]
+        if len(set(characters)) < len(characters):
+            raise InputError(f"--delimiter, --quote and --escape must differ, but they are {characters}.")
 
 
 @dataclass(frozen=True)
 class OutputSettings(Options):
     output: str | None = option(None, str, "Where to write; the extension sets the format.", metavar="PATH")
+    output_format: str | None = option(None, str, "Format of the output, whatever its name.", choices=OUTPUT_FORMATS)
+    output_table: str | None = option(None, str, "Write this catalog table instead of files.", metavar="NAME")
     overwrite: bool = option(False, bool, "Replace an existing output once the new one is complete.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.output is not None and self.output_table is not None:
+            raise InputError("Give --output or --output-table, not both.")
+
+
+def _check_encoding(encoding: str) -> None:
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding)
+    except (LookupError, ValueError):
+        raise InputError(f"--encoding {encoding!r} is unknown. Use a name such as gb18030, big5 or cp1252.") from None
+
+
+def _character(name: str, value: str) -> str:
+    character = _CHARACTER_NAMES.get(value.lower(), value)
+    if len(character) > 1 or character in ("\r", "\n") or (name == "delimiter" and not character):
+        raise InputError(f"{flag(name)} must be one character, not {value!r}.")
+    return character

@@ -81,14 +81,19 @@ def header_key(name: str) -> str:
     return "_".join(name.casefold().split())
 
 
-def find_column(names: Sequence[str], wanted: str, flag: str) -> int:
+def find_column(names: Sequence[str], wanted: str, flag: str, holder: str = "The input") -> int:
     exact = [at for at, name in enumerate(names) if name == wanted]
     found = exact or [at for at, name in enumerate(names) if header_key(name) == header_key(wanted)]
     if not found:
-        raise InputError(f"Column '{wanted}' not found. The input has: {listed(names)}. Set {flag}.")
+        raise InputError(f"Column '{wanted}' not found. {holder} has: {listed(map(printable, names))}. Set {flag}.")
     if len(found) > 1:
-        raise InputError(f"The input has {len(found)} columns named '{wanted}'. Rename all but one, or set {flag}.")
+        raise InputError(f"{holder} has {len(found)} columns named '{wanted}'. Rename all but one, or set {flag}.")
     return found[0]
+
+
+def printable(name: str) -> str:
+    """A name from the user's files, for a message: it cannot break the line or drive the terminal."""
+    return name if name.isprintable() else repr(name)
 
 
 def _is_plain(kind: DataType) -> bool:

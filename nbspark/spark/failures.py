@@ -3,8 +3,12 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from nbspark.errors import InputError, NbsparkError
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
 
 # How Python prints an InputError. A `raise_error` in Spark SQL can start its message with it too.
 INPUT_ERROR = "nbspark.errors.InputError: "
@@ -32,3 +36,16 @@ def explained() -> Iterator[None]:
             if found := re.search(pattern, text):
                 raise kind(message.format(*found.groups())) from None
         raise
+
+
+def analysed(frame: "DataFrame") -> "DataFrame":
+    """Fail now if the plan is wrong. Spark Connect looks at one only when something is asked of it."""
+    _ = frame.schema
+    return frame
+
+
+def gist(error: Exception) -> str:
+    """The first sentence of Spark's message, without its error class."""
+    text = re.sub(r"\A.*?\[[A-Z_.]{8,}\] ", "", str(error).strip(), flags=re.S)
+    sentence = re.split(r"(?<=\.) |\n| SQLSTATE", text)[0][:300].rstrip(".;:")
+    return (sentence if sentence.isprintable() else repr(sentence)) + "."

@@ -1,5 +1,6 @@
 """What DataFrames cannot do to files: list, delete, rename, and create exclusively."""
 
+import io
 import os
 import re
 import shutil
@@ -44,6 +45,20 @@ class LocalPath:
     def is_file(self) -> bool:
         return self.path.is_file()
 
+    def is_folder(self) -> bool:
+        return self.path.is_dir()
+
+    def size(self) -> int:
+        return self.path.stat().st_size
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    @property
+    def parent(self) -> "LocalPath":
+        return LocalPath(self.path.parent)
+
     def entries(self) -> list[Entry]:
         found = []
         for child in self.path.iterdir() if self.path.is_dir() else []:
@@ -51,6 +66,9 @@ class LocalPath:
                 status = child.stat()
                 found.append(Entry(child.name, status.st_size, status.st_mtime, child.is_dir()))
         return found
+
+    def open(self) -> io.BufferedReader:
+        return self.path.open("rb")
 
     def read(self) -> bytes:
         return self.path.read_bytes()
@@ -106,9 +124,27 @@ class HadoopPath:
     def is_file(self) -> bool:
         return self.system.isFile(self.path)
 
+    def is_folder(self) -> bool:
+        return self.system.isDirectory(self.path)
+
+    def size(self) -> int:
+        return self.system.getFileStatus(self.path).getLen()
+
+    @property
+    def name(self) -> str:
+        return self.uri.rpartition("/")[2]
+
+    @property
+    def parent(self) -> "HadoopPath":
+        return HadoopPath(self.jvm, self.system, self.path.getParent())
+
     def entries(self) -> list[Entry]:
         found = self.system.listStatus(self.path) if self.system.isDirectory(self.path) else []
         return [Entry(s.getPath().getName(), s.getLen(), s.getModificationTime() / 1e3, s.isDirectory()) for s in found]
+
+    def open(self) -> io.BufferedReader:
+        """For a look at the file's start: every byte passes through Py4J."""
+        return io.BufferedReader(_HadoopStream(self.jvm, self.system.open(self.path)), 1 << 16)
 
     def read(self) -> bytes:
         if not self.exists():
@@ -158,6 +194,24 @@ class HadoopPath:
 
     def _local(self, path: Path) -> Any:
         return self.jvm.org.apache.hadoop.fs.Path(LocalPath(path).uri)
+
+
+class _HadoopStream(io.RawIOBase):
+    def __init__(self, jvm: Any, stream: Any) -> None:
+        self.commons, self.stream = jvm.org.apache.commons.io, stream
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        content = self.commons.IOUtils.toByteArray(self.commons.input.BoundedInputStream(self.stream, len(buffer)))
+        buffer[: len(content)] = content
+        return len(content)
+
+    def close(self) -> None:
+        if not self.closed:
+            self.stream.close()
+        super().close()
 
 
 Location = LocalPath | HadoopPath

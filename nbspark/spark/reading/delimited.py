@@ -1,0 +1,110 @@
+"""CSV and TSV, parsed by Python's csv module in its strict mode."""
+
+import csv
+import re
+from collections.abc import Generator
+from dataclasses import dataclass, replace
+from io import BufferedReader
+from typing import TextIO
+
+from nbspark.spark.reading.decoding import lines_after, top_lines
+from nbspark.spark.reading.dialects import Dialect, detect, has_bare_quotes
+from nbspark.spark.reading.headers import Header, Row, columns_of, header_of, is_blank
+from nbspark.spark.reading.listing import InputFile
+from nbspark.spark.reading.parts import BATCH_SIZE, LONGEST_ROW, BadRow, Parsed, Part, Request, string_schema
+
+_REMEDY = "Mend it, set --delimiter, --quote or --escape"
+_UNCLOSED = "unexpected end of data"
+
+
+def plan(file: InputFile, request: Request, usual: str = ",") -> Part | None:
+    settings = request.settings
+    with file.open() as stream:
+        lines = top_lines(stream, settings)
+    skipped, delimiter = settings.skip_rows, settings.delimiter
+    if stated := lines and re.fullmatch(r'"?sep=(.)"?[,;\t]*\s*', lines[0], re.I):  # Excel's convention
+        lines, skipped, delimiter = lines[1:], skipped + 1, delimiter or stated[1]
+    dialect = detect(lines, request, delimiter, usual)
+    may_be_bare = settings.quote is None and (dialect.delimiter, dialect.quote, dialect.escape) == ("\t", '"', "")
+    is_bare = may_be_bare and settings.no_header and has_bare_quotes(lines, lines[0].count("\t") + 1 if lines else 0)
+    rows = replace(dialect, quote="" if is_bare else dialect.quote).sampled(lines)
+    if (first := next(rows, None)) is None:
+        return None
+    header = header_of(first[1], ((skipped + before, row) for before, row, _ in rows), request, file.name)
+    parser = _Parser(settings.encoding, skipped + (0 if settings.no_header else first[2]), header, dialect, may_be_bare)
+    schema = string_schema(header.names)
+    return Part(file.name, file.size, schema, parser.parse, file.partition, header.names[header.named :])
+
+
+@dataclass(frozen=True)
+class _Parser:
+    encoding: str
+    skipped: int
+    header: Header
+    dialect: Dialect
+    may_be_bare: bool
+
+    def parse(self, stream: BufferedReader) -> Parsed:
+        text = lines_after(stream, self.encoding, self.skipped)
+        if not self.may_be_bare:
+            return self._blocks(text, self.dialect)
+        is_bare = has_bare_quotes(text, len(self.header.names))
+        text.detach().seek(0)  # type: ignore[attr-defined]
+        dialect = replace(self.dialect, quote="") if is_bare else self.dialect
+        return self._blocks(lines_after(stream, self.encoding, self.skipped), dialect)
+
+    def _blocks(self, text: TextIO, dialect: Dialect) -> Parsed:
+        """A row that a block cuts short is parsed again with the next, which is at least as long: linear time."""
+        before = self.skipped
+        lines: list[str] = []
+        while True:
+            carried = sum(map(len, lines))
+            more = text.readlines(max(BATCH_SIZE, carried)) if carried <= LONGEST_ROW else []
+            lines += more
+            if not lines:
+                return
+            rows: list[Row] = []
+            used = yield from self._block(lines, before, dialect, rows, is_last=not more)
+            if rows:
+                yield columns_of(rows)
+            lines, before = lines[used:], before + used
+
+    def _block(
+        self, lines: list[str], before: int, dialect: Dialect, rows: list[Row], *, is_last: bool
+    ) -> Generator[BadRow, None, int]:
+        """Add the good rows to `rows`, yield the bad ones, and return how many lines they took."""
+        width, cells, at = len(self.header.names), self.header.cells, 0
+        while at < len(lines):
+            start, reader = at, dialect.reader(map(lines.__getitem__, range(at, len(lines))))
+            try:
+                for row in reader:
+                    end = start + reader.line_num
+                    if len(row) == width and row != cells and row[0].strip():
+                        rows.append(row)
+                    elif problem := self._add_unusual(row, rows):
+                        yield BadRow(before + at + 1, problem, "".join(lines[at:end]), _REMEDY)
+                    at = end
+            except csv.Error as error:
+                if str(error) == _UNCLOSED and not (is_last and at == 0):
+                    break
+                # Only its first line is given up, so that a stray quote cannot take later rows with it.
+                yield BadRow(before + at + 1, _problem(error), lines[at], _REMEDY)
+                at += 1
+        return at
+
+    def _add_unusual(self, row: Row, rows: list[Row]) -> str | None:
+        if is_blank(row) and not (row == [""] and len(self.header.names) == 1):  # a lone "" is an empty document
+            return None
+        fitted = self.header.fitted(row)
+        if isinstance(fitted, str):
+            return fitted
+        rows.append(fitted)
+        return None
+
+
+def _problem(error: csv.Error) -> str:
+    if str(error) == _UNCLOSED:
+        return "opens a quote that is never closed"
+    if "expected after" in str(error):
+        return "has a quote that is unclosed, or is not doubled inside its field"
+    return f"cannot be parsed ({error})"

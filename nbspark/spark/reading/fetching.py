@@ -1,0 +1,60 @@
+"""Bring each file on HDFS or an object store to one executor, through Spark's own file system and credentials.
+
+Spark's text source cuts a file at each byte 0x0A and leaves all other bytes alone. Unlike binaryFile, it holds no
+file in memory and has no limit on its size.
+"""
+
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
+from urllib.parse import unquote
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from nbspark.spark.reading.listing import check_visible
+from nbspark.spark.reading.parts import Part
+from nbspark.storage.files import unglobbed
+
+
+def pieces_of(spark: SparkSession, parts: Sequence[Part], tasks: int) -> DataFrame:
+    """DataFrame(file, piece), with the pieces of a file together and in order."""
+    check_visible(part.name for part in parts)
+    lines = spark.read.text([unglobbed(part.name) for part in parts], lineSep="\n", recursiveFileLookup=True)
+    pieces = lines.select(
+        F.col("_metadata.file_path").alias("file"),
+        F.col("_metadata.file_block_start").alias("block"),
+        F.monotonically_increasing_id().alias("position"),
+        F.col("value").cast("binary").alias("piece"),
+    )
+    together = pieces.repartitionByRange(tasks, "file") if tasks > 1 else pieces.repartition(1, "file")
+    return together.sortWithinPartitions("file", "block", "position").select("file", "piece")
+
+
+def spooled(parts: Sequence[Part], batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[Part, str]]:
+    """Each file, with the path of a copy on this executor's disk that lasts until the next is asked for."""
+    by_name = {_comparable(part.name): part for part in parts}
+    for uri, runs in groupby(_runs(batches), key=itemgetter(0)):
+        part = by_name[_comparable(unquote(uri))]
+        with tempfile.NamedTemporaryFile() as copy:
+            for at, (_, content) in enumerate(runs):
+                copy.writelines([b"\n", content] if at else [content])
+            if copy.tell() == part.size - 1:  # the text source does not say whether the last line had an end
+                copy.write(b"\n")
+            copy.flush()
+            yield part, copy.name
+
+
+def _runs(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[str, bytes]]:
+    for batch in batches:
+        files, start = pc.run_end_encode(batch.column("file")), 0
+        for uri, end in zip(files.values.to_pylist(), files.run_ends.to_pylist(), strict=True):
+            yield uri, b"\n".join(batch.column("piece")[start:end].to_pylist())
+            start = end
+
+
+def _comparable(uri: str) -> str:
+    return uri.replace(":///", ":/", 1)

@@ -1,0 +1,97 @@
+"""Files are written beside their target, under a hidden name, and moved into place when complete."""
+
+import re
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from pyspark.sql import DataFrame, Observation
+from pyspark.sql import functions as F
+
+from nbspark.errors import InputError
+from nbspark.file_settings import OutputSettings
+from nbspark.spark.writing.formats import format_of, line, opening, write_folder
+from nbspark.storage.files import LocalPath, Location, is_connect, unglobbed
+
+ReadBack = Callable[[], DataFrame]
+
+
+@contextmanager
+def staged_files(
+    frame: DataFrame, target: Location, settings: OutputSettings, hidden: Sequence[str]
+) -> Iterator[ReadBack]:
+    """Gives a way to read the staged rows, and publishes them if the block ends well."""
+    name = format_of(settings)
+    stage = target.parent / f".nbspark-{uuid.uuid4().hex}"
+    rows, result = stage / "rows", stage / "result"
+    shown = [field for field in frame.schema if field.name not in hidden]
+    try:
+        if isinstance(target, LocalPath) and name != "parquet":
+            text = f"line_{uuid.uuid4().hex}"
+            _write_rows(frame.withColumn(text, line(shown, name)), rows)
+            _join(Path(str(rows)), text, opening([field.name for field in shown], name), Path(str(result)))
+        else:
+            _write_rows(frame, rows)
+            if hidden or name != "parquet":
+                write_folder(_read_rows(frame, rows).drop(*hidden), result.uri, name)
+            else:
+                result = rows
+        yield lambda: _read_rows(frame, rows)
+        _publish(result, target, settings.overwrite)
+    finally:
+        stage.delete()
+
+
+def _write_rows(frame: DataFrame, folder: Location) -> None:
+    """Executors that write a local path to their own disks raise no error, so the rows that arrived are counted."""
+    if not isinstance(folder, LocalPath) or _runs_here(frame):
+        return frame.write.parquet(folder.uri)
+    from pyarrow import parquet
+
+    written = Observation()
+    frame.observe(written, F.count(F.lit(1)).alias("rows")).write.parquet(folder.uri)
+    if sum(parquet.read_metadata(part).num_rows for part in _parts(folder.path)) < written.get["rows"]:
+        raise InputError(
+            f"The executors do not share {folder.parent.parent} with this machine. Write to shared storage or a table."
+        )
+
+
+def _runs_here(frame: DataFrame) -> bool:
+    spark = frame.sparkSession
+    return not is_connect(spark) and spark.sparkContext.master.startswith("local")
+
+
+def _read_rows(frame: DataFrame, folder: Location) -> DataFrame:
+    return frame.sparkSession.read.schema(frame.schema).parquet(unglobbed(folder.uri))
+
+
+def _parts(folder: Path) -> list[Path]:
+    """In the order of the partitions that wrote them."""
+    return sorted(folder.glob("part-*"), key=lambda part: (int(re.split(r"\D+", part.name)[1]), part.name))
+
+
+def _join(folder: Path, text: str, start: bytes, result: Path) -> None:
+    from pyarrow import parquet
+
+    with result.open("wb") as file:
+        file.write(start)
+        for part in _parts(folder):
+            for batch in parquet.ParquetFile(part).iter_batches(batch_size=256, columns=[text]):
+                file.writelines(batch.column(0).cast("binary").to_pylist())
+    LocalPath(result).sync()
+
+
+def _publish(result: Location, target: Location, overwrite: bool) -> None:
+    if target.exists() and not overwrite:
+        raise InputError(f"{target} appeared while this run was writing. Set --overwrite to replace it.")
+    if not target.exists() or (isinstance(target, LocalPath) and target.is_file() and result.is_file()):
+        return result.rename(target)  # type: ignore[arg-type]
+    old = target.parent / f".{target.name}.{uuid.uuid4().hex}.old"
+    target.rename(old)  # type: ignore[arg-type]
+    try:
+        result.rename(target)  # type: ignore[arg-type]
+    except BaseException:
+        old.rename(target)  # type: ignore[arg-type]
+        raise
+    old.delete()
