@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import islice
+from typing import Any
 
 
 class NbsparkError(Exception):
@@ -20,14 +21,22 @@ class ModelError(InputError):
     """A model that is missing, damaged or of a newer format."""
 
 
+class TooLargeError(InputError):
+    """The terms in use would not fit in the memory of the driver and the workers."""
+
+
 class ConflictError(NbsparkError):
     """Another run committed to the model first."""
 
 
 class QualityError(NbsparkError):
-    """A quality gate was missed."""
+    """A quality gate was missed. `figures` holds the evaluation."""
 
     exit_status = 3
+
+    def __init__(self, message: str, figures: dict[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.figures = figures or {}
 
 
 def listed(values: Iterable[object], most: int = 20) -> str:

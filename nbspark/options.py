@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import os
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from numbers import Integral, Real
@@ -39,6 +40,8 @@ class Option:
     def _one(self, name: str, value: Any) -> Any:
         if self.kind is str and type(value) is int:  # a column number or a batch ID, typed without quotes
             value = str(value)
+        if self.kind is str and isinstance(value, os.PathLike):
+            value = os.fspath(value)
         accepted, wanted = _ACCEPTED[self.kind]
         numeric = self.kind in (int, float)
         if not isinstance(value, accepted) or (numeric and isinstance(value, bool)):

@@ -10,6 +10,8 @@ from pyspark.sql.types import ArrayType, AtomicType, BinaryType, DataType, NullT
 
 from nbspark.errors import InputError, listed
 from nbspark.file_settings import ColumnSettings
+from nbspark.labels import LabelType
+from nbspark.settings import TokenSettings
 
 # Column metadata that marks labels typed by people: spellings that differ in case, width or form are one class.
 TYPED_LABELS = "nbspark.typed"
@@ -36,6 +38,12 @@ class Corpus:
     def is_tokenized(self) -> bool:
         return any(isinstance(found.dataType, ArrayType) for found in self._text_fields())
 
+    def check_tokenizer(self, tokens: TokenSettings) -> None:
+        if self.is_tokenized and tokens.tokenizer != "tokens":
+            raise InputError(
+                f"The text column holds arrays of tokens, but the {tokens.tokenizer} tokenizer takes text."
+            )
+
     def text(self) -> Column:
         """The document: a string or, where the input is already tokenized, an array of strings."""
         fields = self._text_fields()
@@ -56,8 +64,16 @@ class Corpus:
         return found
 
     @property
-    def has_typed_labels(self) -> bool:
-        return bool(self.label_field().metadata.get(TYPED_LABELS))
+    def label_type(self) -> LabelType:
+        found = self.label_field()
+        return LabelType(found.dataType.simpleString(), bool(found.metadata.get(TYPED_LABELS)))
+
+    def labelled(self) -> DataFrame:
+        """The text and the label's spelling, which is all that workers need. A NaN label is no label."""
+        label = column(self.label_field().name)
+        if self.label_type.kind in ("float", "double"):
+            label = F.when(~F.isnan(label), label)
+        return self.frame.select(self.text().alias("text"), label.cast("string").alias("label"))
 
     def _text_fields(self) -> list[StructField]:
         fields = [self._find(name, "--text-col") for name in self.columns.text_col]

@@ -104,6 +104,10 @@ class LocalPath:
         else:
             self.path.unlink(missing_ok=True)
 
+    def delete_if_empty(self) -> None:
+        with suppress(OSError):
+            self.path.rmdir()
+
 
 class HadoopPath:
     """A path on any of Spark's file systems, reached with the cluster's own settings and credentials."""
@@ -181,6 +185,10 @@ class HadoopPath:
     def delete(self) -> None:
         self.system.delete(self.path, True)
 
+    def delete_if_empty(self) -> None:
+        if not self.entries():
+            self.system.delete(self.path, False)
+
     def _put_if_absent(self, content: bytes) -> bool:
         builder = self.system.createFile(self.path).overwrite(False).recursive()
         try:
@@ -244,8 +252,25 @@ def locate(path: str | os.PathLike[str], spark: "SparkSession | None" = None) ->
     return LocalPath(Path(os.path.abspath(re.sub(r"^file:(//(?=/))?", "", name))))
 
 
+def replace_file(target: Location, content: bytes) -> None:
+    """Write the file, leaving any old one as it was until the new one is whole."""
+    draft = target.parent / _draft_name(target.name)
+    try:
+        draft.write(content)
+        if isinstance(target, HadoopPath):  # whose rename never replaces
+            target.delete()
+        draft.rename(target)  # type: ignore[arg-type]
+    finally:
+        draft.delete()
+
+
 def is_connect(spark: "SparkSession") -> bool:
     return type(spark).__module__.startswith("pyspark.sql.connect")
+
+
+def canonical(uri: str) -> str:
+    """Spark writes a URI with no host in two ways."""
+    return uri.replace(":///", ":/", 1)
 
 
 def unglobbed(uri: str) -> str:

@@ -1,0 +1,3 @@
+from nbspark.cli import main
+
+main()

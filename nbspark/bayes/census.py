@@ -1,0 +1,89 @@
+"""What one pass learns about the documents themselves, beside the counts of their terms."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from nbspark.bayes.counts import Counts
+from nbspark.bayes.sample import Sample
+from nbspark.bayes.tally import Tally
+from nbspark.labels import refuse_too_many
+from nbspark.text.strings import MIXER, Strings, checked, chunks, offsets_of
+from nbspark.text.tokenizer import Tokenizer
+from nbspark.text.vocabulary import Vocabulary
+
+
+@dataclass
+class Census:
+    documents: Counter[str] = field(default_factory=Counter)  # by the label's spelling
+    unlabelled: int = 0
+    tokens: int = 0
+    fingerprint: int = 0  # a sum over the documents, so that their order does not matter
+    sample: Sample = field(default_factory=Sample.empty)
+
+    @property
+    def content_id(self) -> str:
+        return f"{self.fingerprint % 2**64:016x}"
+
+    @classmethod
+    def total(cls, parts: Iterable["Census"]) -> "Census":
+        whole = cls()
+        for part in parts:
+            whole.documents.update(part.documents)
+            refuse_too_many(len(whole.documents))
+            whole.unlabelled += part.unlabelled
+            whole.tokens += part.tokens
+            whole.fingerprint = (whole.fingerprint + part.fingerprint) % 2**64
+            whole.sample = Sample.total([whole.sample, part.sample])
+        return whole
+
+
+class Survey:
+    """One partition's pass. It hands over its counts whenever they reach their bound, and once at the end."""
+
+    def __init__(self, tokenizer: Tokenizer, sampling: bool, counting: bool = True) -> None:
+        self._tokenizer, self._sampling, self._counting = tokenizer, sampling, counting
+        self._census, self._labels, self._sizes, self._tally = Census(), Vocabulary(), np.zeros(0, np.int64), Tally()
+
+    def read(self, texts: pa.Array, labels: pa.Array) -> Iterator[Counts]:
+        texts, labels = self._labelled(self._tokenizer.prepared(texts), checked(labels))
+        names = Strings.of(labels)
+        classes, label_hashes, hashes = self._labels.add(names), names.hashes(), np.empty(len(texts), np.uint64)
+        refuse_too_many(len(self._labels))
+        sizes = np.bincount(classes, minlength=len(self._labels))
+        self._sizes = sizes + np.pad(self._sizes, (0, sizes.size - self._sizes.size))
+        for rows, chunk in chunks(texts):
+            hashes[rows] = chunk.hashes()
+            if self._counting:
+                tokens = self._tokenizer(chunk)
+                self._census.tokens += tokens.strings.starts.size
+                self._tally.add(tokens, classes[rows], np.ones(chunk.starts.size, np.int64))
+            if self._tally.is_full:
+                yield self.counts()
+        self._census.fingerprint += _fingerprint(hashes, label_hashes)
+        if self._sampling:
+            self._census.sample = self._census.sample.with_documents(hashes, labels, texts)
+
+    def counts(self) -> Counts:
+        tally, self._tally = self._tally, Tally()
+        return tally.finish(self._names())
+
+    def census(self) -> Census:
+        self._census.documents = Counter(dict(zip(self._names(), self._sizes.tolist(), strict=True)))
+        return Census.total([self._census])
+
+    def _names(self) -> Sequence[str]:
+        return self._labels.terms().to_pylist()
+
+    def _labelled(self, texts: pa.Array, labels: pa.Array) -> tuple[pa.Array, pa.Array]:
+        present = np.diff(offsets_of(labels)) > 0
+        self._census.unlabelled += int(present.size - present.sum())
+        return (texts, labels) if present.all() else (texts.filter(present), labels.filter(present))
+
+
+def _fingerprint(texts: np.ndarray, labels: np.ndarray) -> int:
+    both = (texts + labels * MIXER) * MIXER
+    return int(((both ^ both >> np.uint64(32)) * MIXER).sum(dtype=np.uint64))

@@ -1,0 +1,52 @@
+"""How kernels are compiled, and the two machine operations that numba lacks."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.extending import intrinsic
+
+# Indexing with an unsigned number spares numba's test for negative indices.
+u = np.uint64
+
+inlined = numba.njit(forceinline=True, _nrt=False)
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile on first use, and keep the machine code on disk wherever some cache folder can be written."""
+    try:
+        return numba.njit(cache=True, error_model="numpy")(function)
+    except (RuntimeError, OSError):
+        return numba.njit(error_model="numpy")(function)
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any, kind: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, args[0])
+    index = context.cast(builder, args[1], signature.args[1], numba.intp)
+    return builder.bitcast(builder.gep(array.data, [index]), kind.as_pointer())
+
+
+@intrinsic
+def load_word(typing: Any, array: Any, index: Any) -> Any:
+    """The eight bytes from `array[index]` on, as one little-endian number. They must lie within the array."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, signature, args, ir.IntType(64)), align=1)
+
+    return numba.uint64(array, index), generate
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start to fetch the element at this flat index, so that the cache misses of a hash table overlap."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address, number = _address(context, builder, signature, args, ir.IntType(8)), ir.IntType(32)
+        shape = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
+        call = builder.module.declare_intrinsic("llvm.prefetch", [address.type], shape)
+        builder.call(call, [address, number(0), number(3), number(1)])
+        return context.get_dummy_value()
+
+    return numba.void(array, index), generate

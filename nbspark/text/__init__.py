@@ -1,0 +1,1 @@
+"""Text to term counts: arrays in and out, compiled with numba. Imports no pyspark."""

@@ -1,0 +1,164 @@
+"""Many strings in one buffer of UTF-8, which is how the kernels take and give them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from nbspark.errors import InputError
+from nbspark.jit import inlined, kernel, load_word, u
+
+MAX_DOCUMENT_BYTES = 100 * 2**20
+CHUNK_BYTES = 2**18  # a chunk and its tokens stay in the processor's cache
+MIXER = u(0x9E3779B97F4A7C15)
+
+
+class Strings(NamedTuple):
+    """String i is `data[starts[i]:ends[i]]`. Strings may overlap."""
+
+    data: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
+
+    @classmethod
+    def of(cls, array: pa.Array) -> "Strings":
+        """A view of an Arrow string array that holds no nulls."""
+        offsets = offsets_of(array)
+        data = np.frombuffer(array.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
+        return cls.between(data, offsets - offsets[0])
+
+    @classmethod
+    def between(cls, data: np.ndarray, offsets: np.ndarray) -> "Strings":
+        offsets = offsets.astype(np.uint32, copy=False)
+        return cls(frozen(data), offsets[:-1], offsets[1:])
+
+    def to_list(self) -> list[str]:
+        content = self.data.tobytes()
+        return [content[a:b].decode() for a, b in zip(self.starts.tolist(), self.ends.tolist(), strict=True)]
+
+    def hashes(self) -> np.ndarray:
+        return _hashes(*self)
+
+
+def frozen(data: np.ndarray) -> np.ndarray:
+    """Arrow's buffers are read-only. Making ours so too spares numba a second compilation of each kernel."""
+    view = data.view()
+    view.flags.writeable = False
+    return view
+
+
+def offsets_of(array: pa.Array) -> np.ndarray:
+    if not len(array):
+        return np.zeros(1, np.int64)
+    width = np.int64 if pa.types.is_large_string(array.type) else np.int32
+    return np.frombuffer(array.buffers()[1], width, array.offset + len(array) + 1)[array.offset :]
+
+
+def offsets_from(lengths: np.ndarray) -> np.ndarray:
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def string_array(data: np.ndarray, offsets: np.ndarray) -> pa.Array:
+    buffers = pa.py_buffer(offsets.astype(np.int64)), pa.py_buffer(data)
+    return pa.LargeStringArray.from_buffers(len(offsets) - 1, *buffers)
+
+
+def checked(texts: pa.Array) -> pa.Array:
+    """Text that the kernels can trust: valid UTF-8, with null as the empty string."""
+    if texts.null_count:
+        texts = texts.fill_null("")
+    try:
+        texts.validate(full=True)
+    except pa.ArrowInvalid:
+        raise InputError("A text or label is not valid UTF-8. Decode it, or read its file with --encoding.") from None
+    return texts
+
+
+def chunks(texts: pa.Array, most_rows: int = 2**13) -> Iterator[tuple[slice, Strings]]:
+    """The rows of checked texts, a few hundred kilobytes at a time."""
+    offsets, start = offsets_of(texts), 0
+    while start < len(texts):
+        fitting = int(offsets[start : start + most_rows + 1].searchsorted(int(offsets[start]) + CHUNK_BYTES, "right"))
+        stop = start + max(fitting - 1, 1)
+        refuse_oversized(int(offsets[stop] - offsets[start]))
+        yield slice(start, stop), Strings.of(texts[start:stop])
+        start = stop
+
+
+def refuse_oversized(size: int) -> None:
+    if size > MAX_DOCUMENT_BYTES:
+        raise InputError(f"A document has {size:,} bytes, and the limit is {MAX_DOCUMENT_BYTES:,}. Split or drop it.")
+
+
+@inlined
+def word_at(data: np.ndarray, at: int) -> np.uint64:
+    """Eight bytes from `at` on, with zeros past the end of the data."""
+    if at + 8 <= data.size:
+        return load_word(data, at)
+    word = u(0)
+    for i in range(at, data.size):
+        word |= u(data[i]) << u(8 * (i - at))
+    return word
+
+
+@inlined
+def first_bytes(word: np.uint64, count: int) -> np.uint64:
+    half = u(4 * min(max(count, 0), 8))  # in two steps, because a shift by 64 is undefined
+    return word & ((u(1) << half << half) - u(1))
+
+
+@inlined
+def mixed(value: np.uint64) -> np.uint64:
+    value *= MIXER
+    return value ^ (value >> u(32))
+
+
+@inlined
+def hash_of(data: np.ndarray, start: int, end: int) -> np.uint64:
+    """Stored models depend on this hash, for their shards and fingerprints: it must not change."""
+    state = mixed(u(end - start + 1))
+    for at in range(start, end, 8):
+        state = mixed(state ^ first_bytes(word_at(data, at), end - at))
+    return mixed(mixed(state))
+
+
+@kernel
+def _hashes(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    hashes = np.empty(starts.size, np.uint64)
+    for i in range(starts.size):
+        hashes[i] = hash_of(data, np.int64(starts[i]), np.int64(ends[i]))
+    return hashes
+
+
+@inlined
+def decode(data: np.ndarray, at: int) -> tuple[int, int]:
+    """The code point that starts at `at`, and where the next one starts."""
+    lead = np.int64(data[u(at)])
+    if lead < 0x80:
+        return lead, at + 1
+    second = np.int64(data[u(at + 1)]) & 0x3F
+    if lead < 0xE0:
+        return (lead & 0x1F) << 6 | second, at + 2
+    third = np.int64(data[u(at + 2)]) & 0x3F
+    if lead < 0xF0:
+        return (lead & 0x0F) << 12 | second << 6 | third, at + 3
+    return (lead & 0x07) << 18 | second << 12 | third << 6 | np.int64(data[u(at + 3)]) & 0x3F, at + 4
+
+
+@inlined
+def encode(data: np.ndarray, at: int, code: int) -> int:
+    """Write the code point at `at`, and return where it ends."""
+    if code < 0x80:
+        data[u(at)] = code
+        return at + 1
+    size = 2 + (code >= 0x800) + (code >= 0x10000)
+    data[u(at)] = (0xF00 >> size) & 0xFF | code >> 6 * (size - 1)
+    if size > 3:
+        data[u(at + size - 3)] = 0x80 | (code >> 12) & 0x3F
+    if size > 2:
+        data[u(at + size - 2)] = 0x80 | (code >> 6) & 0x3F
+    data[u(at + size - 1)] = 0x80 | code & 0x3F
+    return at + size

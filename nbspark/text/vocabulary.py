@@ -1,0 +1,162 @@
+"""Terms to numbers, exactly: a hash table that compares the bytes themselves.
+
+Arrow's lookups rebuild their table at every call. This one is built once per worker.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from nbspark.jit import inlined, kernel, prefetch, u
+from nbspark.text.split import Tokens
+from nbspark.text.strings import MIXER, Strings, first_bytes, hash_of, mixed, string_array, word_at
+
+# A slot is two words: a term's first 8 bytes; then its number, 3 more bytes and its length. So most terms are
+# recognised in one cache line. A longer term has its hash there, and is compared with its stored spelling.
+INLINE_BYTES = 11
+LONG = u(255)
+LOW_HALF = u(2**32 - 1)
+BLOCK = 64  # keys whose slots are fetched together
+UNKNOWN = -1
+
+
+class Bags(NamedTuple):
+    """Documents as a sparse matrix in CSR form. `lengths` counts each one's known tokens."""
+
+    indptr: np.ndarray
+    terms: np.ndarray
+    counts: np.ndarray
+    lengths: np.ndarray
+
+
+class Vocabulary:
+    """Numbers terms from 0 in the order of their first appearance."""
+
+    def __init__(self, most_terms: int = 2**10, most_bytes: int = 2**14) -> None:
+        self._allocate(most_terms, most_bytes)
+
+    @classmethod
+    def of(cls, terms: pa.Array) -> "Vocabulary":
+        strings = Strings.of(terms)
+        vocabulary = cls(len(terms), strings.data.size)
+        vocabulary.add(strings)
+        return vocabulary
+
+    def __len__(self) -> int:
+        return self._size
+
+    @property
+    def spelling_bytes(self) -> int:
+        return int(self._bounds[self._size])
+
+    def terms(self) -> pa.Array:
+        return string_array(self._spellings[: self.spelling_bytes], self._bounds[: self._size + 1])
+
+    def find(self, strings: Strings) -> np.ndarray:
+        """The number of each string, or UNKNOWN."""
+        return self._numbers(strings, adding=False)
+
+    def add(self, strings: Strings) -> np.ndarray:
+        return self._numbers(strings, adding=True)
+
+    def bags(self, tokens: Tokens, adding: bool = False) -> Bags:
+        numbers = self._numbers(tokens.strings, adding)
+        return Bags(*_bag(numbers, tokens.offsets, self._places))
+
+    def _numbers(self, strings: Strings, adding: bool) -> np.ndarray:
+        numbers, done = np.empty(strings.starts.size, np.int32), 0
+        while True:
+            table = self._slots, self._spellings, self._bounds, self._size
+            done, self._size = _look_up(*strings, done, *table, adding, numbers)
+            if done == numbers.size:
+                return numbers
+            self._grow(int(strings.ends[done] - strings.starts[done]))
+
+    def _allocate(self, most_terms: int, most_bytes: int) -> None:
+        self._slots = np.zeros((most_terms * 8 // 5 + 256, 2), np.uint64)
+        self._spellings = np.empty(most_bytes, np.uint8)
+        self._bounds = np.zeros(most_terms + 1, np.uint32)
+        self._places = np.zeros(most_terms + 1, np.uint32)
+        self._size = 0
+
+    def _grow(self, extra_bytes: int) -> None:
+        known = Strings.between(self._spellings, self._bounds[: self._size + 1])
+        self._allocate(max(3 * self._size, self._bounds.size), 4 * (self.spelling_bytes + extra_bytes) + 2**14)
+        self.add(known)
+
+
+@inlined
+def _is_spelled(data: np.ndarray, start: int, length: int, spellings: np.ndarray, first: int, last: int) -> bool:
+    differences = u(last - first != length)
+    for at in range(0, min(length, last - first), 8):
+        differences |= first_bytes(word_at(data, start + at) ^ word_at(spellings, first + at), length - at)
+    return differences == 0
+
+
+@kernel
+def _look_up(
+    data: np.ndarray, starts: np.ndarray, ends: np.ndarray, done: int,
+    slots: np.ndarray, spellings: np.ndarray, bounds: np.ndarray, size: int, adding: bool, numbers: np.ndarray,
+) -> tuple[int, int]:  # fmt: skip
+    """Fill `numbers` from `done` on. Returns how far it got before the table was full, and the table's size."""
+    keys, capacity = np.empty((BLOCK, 3), np.uint64), u(slots.shape[0])
+    for block in range(done, starts.size, BLOCK):
+        count = min(BLOCK, starts.size - block)
+        for j in range(count):
+            start, end = np.int64(starts[u(block + j)]), np.int64(ends[u(block + j)])
+            length = end - start
+            if length <= INLINE_BYTES:
+                head = first_bytes(word_at(data, start), length)
+                tail = first_bytes(word_at(data, start + 8), length - 8) << u(8) | u(length + 1)
+            else:
+                head, tail = hash_of(data, start, end), LONG
+            home = ((mixed(head ^ tail << u(32)) + tail) * MIXER >> u(32)) * capacity >> u(32)
+            keys[j, 0], keys[j, 1], keys[j, 2] = head, tail, home
+            prefetch(slots, home * u(2))
+        for j in range(count):
+            i, head, tail, slot = u(block + j), keys[j, 0], keys[j, 1], keys[j, 2]
+            start, length = np.int64(starts[i]), np.int64(ends[i]) - np.int64(starts[i])
+            number = UNKNOWN
+            while slots[slot, 1] != 0:
+                if slots[slot, 0] == head and slots[slot, 1] & LOW_HALF == tail:
+                    found = slots[slot, 1] >> u(32)
+                    if tail != LONG or _is_spelled(
+                        data, start, length, spellings, np.int64(bounds[found]), np.int64(bounds[found + u(1)])
+                    ):
+                        number = np.int64(found)
+                        break
+                slot = slot + u(1) if slot + u(1) < capacity else u(0)
+            if number == UNKNOWN and adding:
+                used = np.int64(bounds[size])
+                if size + 1 == bounds.size or used + length > spellings.size:
+                    return block + j, size
+                for at in range(length):
+                    spellings[u(used + at)] = data[u(start + at)]
+                bounds[size + 1] = used + length
+                slots[slot, 0], slots[slot, 1] = head, tail | u(size) << u(32)
+                number, size = size, size + 1
+            numbers[i] = number
+    return starts.size, size
+
+
+@kernel
+def _bag(numbers: np.ndarray, offsets: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, ...]:
+    """`places[term]` is where the term was last put. It is checked before use, so it never needs clearing."""
+    terms, counts = np.empty(numbers.size, np.uint32), np.zeros(numbers.size, np.uint32)
+    indptr, lengths, size = np.zeros(offsets.size, np.int64), np.zeros(offsets.size - 1, np.int64), 0
+    for row in range(offsets.size - 1):
+        first, length = size, 0
+        for i in range(offsets[row], offsets[row + 1]):
+            number = numbers[u(i)]
+            if number == UNKNOWN:
+                continue
+            place = np.int64(places[u(number)])
+            place = place if u(place - first) < u(size - first) else size
+            terms[u(size)] = number
+            place = place if terms[u(place)] == number else size
+            places[u(number)] = place
+            counts[u(place)] += 1
+            size, length = size + (place == size), length + 1
+        indptr[row + 1], lengths[row] = size, length
+    return indptr, terms[:size], counts[:size], lengths
