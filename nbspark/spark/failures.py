@@ -20,8 +20,6 @@ _KNOWN: list[tuple[str, type[NbsparkError], str]] = [
     (r"java\.lang\.OutOfMemoryError|OutOfDirectMemoryError", NbsparkError,
      "Spark ran out of memory. Raise spark.driver.memory or spark.executor.memory; for very long documents, lower "
      "spark.sql.execution.arrow.maxRecordsPerBatch and spark.sql.parquet.columnarReaderBatchSize."),
-    (r"error while reading file ([!-~]+?)\.?\s", InputError,
-     "Spark cannot read {}: it is damaged, has changed, or differs in type from the files beside it."),
     (r"(?s)CAST_INVALID_INPUT\] .*? cannot be cast to \"(\w+)\".*?== SQL.*?\n(.*?)\n", InputError,
      "The condition {1!r} met a value that is no {0}. In --where, put text in quotes or use try_cast."),
     (r'(?:No FileSystem for scheme "|ClassNotFoundException: Class org\.apache\.hadoop\.fs\.)(\w+)', InputError,
@@ -39,6 +37,8 @@ _KNOWN: list[tuple[str, type[NbsparkError], str]] = [
      "Set JAVA_HOME, on the workers too."),
     (r"(?:reading file|read footer|in file)[^\n]*?(\w+:/\S*/data/\d{6,}-[0-9a-f]{12}/[\w-]+)/part-\S*\.parquet", ModelError,
      "The model is damaged: Spark cannot read {}. Restore it, or use an earlier --version."),
+    (r"error while reading file ([!-~]+?)\.?\s", InputError,
+     "Spark cannot read {}: it is damaged, has changed, or differs in type from the files beside it."),
 ]  # fmt: skip
 
 
@@ -59,7 +59,7 @@ def explained() -> Iterator[None]:
 
 def analysed(frame: "DataFrame") -> "DataFrame":
     """Fail now if the plan is wrong. Spark Connect looks at one only when something is asked of it."""
-    _ = frame.schema
+    _ = frame.select("*").schema  # a filter alone would reuse the schema that it already knows
     return frame
 
 

@@ -22,7 +22,9 @@ _OPENINGS = (b'{"file":', b"\xef\xbb\xbffile,line,problem", b"file,line,problem"
 def set_aside(spark: SparkSession, parts: Sequence[Part], path: str, inputs: Sequence[str]) -> int:
     """Write the malformed rows and count them: now, because a lazy frame may be computed never or twice."""
     name = named_format(path)
-    output = OutputSettings(path, name if name in ("csv", "tsv") else "jsonl", overwrite=True)
+    if name == "parquet":
+        raise InputError(f"--skip-bad-rows writes JSON Lines or CSV, not {path}. End it in .jsonl or .csv.")
+    output = OutputSettings(path, name or "jsonl", overwrite=True)
     check_output(spark, output, inputs, flag="--skip-bad-rows")
     if not _is_replaceable(locate(path, spark)):
         raise InputError(f"{path} exists and is no report of bad rows. Give --skip-bad-rows another path.")

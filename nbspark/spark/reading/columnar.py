@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-import pyarrow as pa
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, DataFrameReader, SparkSession
@@ -13,7 +12,7 @@ from nbspark.errors import InputError
 from nbspark.spark.corpus import printable
 from nbspark.spark.failures import analysed, gist
 from nbspark.spark.reading.columns import check_columns, stacked
-from nbspark.spark.reading.decoding import explained_for
+from nbspark.spark.reading.footers import read_footer, spark_schema, with_timestamps
 from nbspark.spark.reading.listing import InputFile, check_visible
 from nbspark.spark.reading.parts import Request
 from nbspark.storage.files import LocalPath, unglobbed
@@ -25,14 +24,13 @@ _MOST_IN_ORDER = 64  # Spark reads the largest file first, unless each has a sca
 def read_files(spark: SparkSession, files: Sequence[InputFile], request: Request) -> Iterator[DataFrame]:
     """A frame for each run of files with the same columns: Spark would give them all those of one file."""
     check_visible(file.name for file in files)
-    for _, group in groupby(files, key=lambda file: (_base(file), _footer(file))):
+    for (_, footer), group in groupby(files, key=lambda file: (_base(file), read_footer(file))):
         run = list(group)
-        frame = _load(spark, run)
+        frame = _load(spark, run, spark_schema(footer))
         check_columns(frame.columns, request, printable(run[0].name))
-        if request.labelled or not 1 < len(files) <= _MOST_IN_ORDER:
-            yield frame
-        else:
-            yield from (_load(spark, [file], frame.schema) for file in run)
+        is_one_scan = request.labelled or not 1 < len(files) <= _MOST_IN_ORDER
+        scans = [frame] if is_one_scan else [_load(spark, [file], frame.schema) for file in run]
+        yield from (with_timestamps(scan, footer) for scan in scans)
 
 
 def read_unlisted(spark: SparkSession, paths: Sequence[str], request: Request) -> DataFrame:
@@ -53,22 +51,7 @@ def _base(file: InputFile) -> str | None:
     return file.given.uri if file.partition else None
 
 
-def _footer(file: InputFile) -> pa.Schema | None:
-    """The schema of a file that the driver can open without Spark."""
-    if not isinstance(file.location, LocalPath):
-        return None
-    from pyarrow import orc, parquet
-
-    with explained_for(file.name), file.location.open() as stream:
-        try:
-            return parquet.read_schema(stream) if file.format == "parquet" else orc.ORCFile(stream).schema
-        except (pa.ArrowException, OSError):
-            raise InputError(
-                f"{printable(file.name)} is damaged, incomplete or not {file.format}. Copy it again, or set --format."
-            ) from None
-
-
-def _load(spark: SparkSession, files: Sequence[InputFile], schema: StructType | None = None) -> DataFrame:
+def _load(spark: SparkSession, files: Sequence[InputFile], schema: StructType | None) -> DataFrame:
     reader = spark.read.format(files[0].format)
     if schema is not None:
         reader = reader.schema(schema)

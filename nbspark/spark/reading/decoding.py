@@ -8,12 +8,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
-from typing import TextIO, cast
+from typing import cast
 
 from nbspark.errors import InputError
 from nbspark.file_settings import InputSettings
 from nbspark.spark.corpus import printable
 
+_BLANK = " \t\r\n,;|"  # all that an empty row of a table is made of
 _SAMPLE_SIZE = 1 << 15
 
 
@@ -22,23 +23,25 @@ def unpacked(stream: io.BufferedReader) -> io.BufferedReader:
     return cast(io.BufferedReader, gzip.GzipFile(fileobj=stream)) if is_gzip else stream
 
 
-def decoded(stream: io.BufferedReader, encoding: str) -> TextIO:
+def decoded(stream: io.BufferedReader, encoding: str) -> io.TextIOWrapper:
     """The text without its byte-order mark. Lines end at LF, CRLF or CR, and keep their ends."""
     name = codecs.lookup(encoding).name
     mark = "\ufeff".encode("utf-8" if name == "utf-8-sig" else name, "ignore")
     if mark and stream.peek(len(mark)).startswith(mark):
         stream.read(len(mark))
+    elif stream.peek(3).startswith(codecs.BOM_UTF8):
+        raise UnicodeError(f"it is marked as UTF-8, not {encoding}")
     return io.TextIOWrapper(stream, name, newline="")
 
 
-def lines_after(stream: io.BufferedReader, encoding: str, skipped: int) -> TextIO:
+def lines_after(stream: io.BufferedReader, encoding: str, skipped: int) -> io.TextIOWrapper:
     text = decoded(stream, encoding)
     for _ in islice(text, skipped):
         pass
     return text
 
 
-def read_at_most(text: TextIO, size: int) -> str:
+def read_at_most(text: io.TextIOWrapper, size: int) -> str:
     """In steps, because `read(size)` would set aside that much memory for even the smallest file."""
     steps = iter(partial(text.read, _SAMPLE_SIZE), "")
     return "".join(islice(steps, -(-size // _SAMPLE_SIZE)))
@@ -50,7 +53,7 @@ def top_lines(stream: io.BufferedReader, settings: InputSettings) -> list[str]:
     lines: list[str] = []
     while block := text.readlines(_SAMPLE_SIZE):
         lines += block
-        if any(line.strip() for line in block):
+        if any(line.strip(_BLANK) for line in block):
             return lines
     return []
 
@@ -72,8 +75,9 @@ def explained_for(path: str) -> Iterator[None]:
 
 def _undecodable(error: UnicodeError) -> str:
     if not isinstance(error, UnicodeDecodeError):
-        return f"does not decode ({error}). Set --encoding, such as utf-16-le."
+        return f"does not decode ({error}). Set --encoding."
     if error.object.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and "16" not in error.encoding:
         return "starts as UTF-16 does. Set --encoding utf-16."
     around = error.object[max(error.start - 20, 0) : error.end + 10]
-    return f"is not valid {error.encoding}, at {around!r}. Set --encoding, such as gb18030, big5, shift-jis or cp1252."
+    expected = "in the given encoding" if error.encoding == "charmap" else error.encoding
+    return f"is not valid {expected}, at {around!r}. Set --encoding, such as gb18030, big5, shift-jis or cp1252."

@@ -4,16 +4,20 @@ import csv
 import re
 from collections.abc import Generator
 from dataclasses import dataclass, replace
-from io import BufferedReader
-from typing import TextIO
+from io import BufferedReader, TextIOWrapper
 
+from nbspark.errors import InputError
+from nbspark.spark.corpus import printable
 from nbspark.spark.reading.decoding import lines_after, top_lines
-from nbspark.spark.reading.dialects import Dialect, detect, has_bare_quotes
+from nbspark.spark.reading.dialects import Dialect, detect
 from nbspark.spark.reading.headers import Header, Row, columns_of, header_of, is_blank
 from nbspark.spark.reading.listing import InputFile
-from nbspark.spark.reading.parts import BATCH_SIZE, LONGEST_ROW, BadRow, Parsed, Part, Request, string_schema
+from nbspark.spark.reading.parts import BATCH_SIZE, LONGEST_ROW, TOO_LONG, BadRow, Parsed, Part, Request, string_schema
+from nbspark.spark.reading.quoting import Quotes, are_whole_rows, judge_tab_quotes
 
 _REMEDY = "Mend it, set --delimiter, --quote or --escape"
+_ONE_OR_MORE = "starts either one quoted row or several rows with bare quotes"
+_QUOTE_REMEDY = "Set --quote none or --quote '\"'"
 _UNCLOSED = "unexpected end of data"
 
 
@@ -24,16 +28,24 @@ def plan(file: InputFile, request: Request, usual: str = ",") -> Part | None:
     skipped, delimiter = settings.skip_rows, settings.delimiter
     if stated := lines and re.fullmatch(r'"?sep=(.)"?[,;\t]*\s*', lines[0], re.I):  # Excel's convention
         lines, skipped, delimiter = lines[1:], skipped + 1, delimiter or stated[1]
-    dialect = detect(lines, request, delimiter, usual)
+    dialect = detect(lines, request, delimiter, usual, file.name)
     may_be_bare = settings.quote is None and (dialect.delimiter, dialect.quote, dialect.escape) == ("\t", '"', "")
-    is_bare = may_be_bare and settings.no_header and has_bare_quotes(lines, lines[0].count("\t") + 1 if lines else 0)
-    rows = replace(dialect, quote="" if is_bare else dialect.quote).sampled(lines)
+    rows = (_for_first_row(dialect, lines) if may_be_bare else dialect).sampled(lines)
     if (first := next(rows, None)) is None:
+        if any("\0" in line for line in lines):  # which the csv module of Python 3.10 refuses
+            raise InputError(f"{printable(file.name)} starts with NUL characters. Set --encoding, such as utf-16-le.")
         return None
     header = header_of(first[1], ((skipped + before, row) for before, row, _ in rows), request, file.name)
     parser = _Parser(settings.encoding, skipped + (0 if settings.no_header else first[2]), header, dialect, may_be_bare)
     schema = string_schema(header.names)
     return Part(file.name, file.size, schema, parser.parse, file.partition, header.names[header.named :])
+
+
+def _for_first_row(dialect: Dialect, lines: list[str]) -> Dialect:
+    """A bare quote at the start of the first row would hide its tabs."""
+    first = next((line for line in lines if line.strip()), "")
+    is_bare = '"' in first and judge_tab_quotes(lines, first.count("\t") + 1) is Quotes.BARE
+    return replace(dialect, quote="") if is_bare else dialect
 
 
 @dataclass(frozen=True)
@@ -47,13 +59,15 @@ class _Parser:
     def parse(self, stream: BufferedReader) -> Parsed:
         text = lines_after(stream, self.encoding, self.skipped)
         if not self.may_be_bare:
-            return self._blocks(text, self.dialect)
-        is_bare = has_bare_quotes(text, len(self.header.names))
-        text.detach().seek(0)  # type: ignore[attr-defined]
-        dialect = replace(self.dialect, quote="") if is_bare else self.dialect
-        return self._blocks(lines_after(stream, self.encoding, self.skipped), dialect)
+            return self._blocks(text)
+        quotes = judge_tab_quotes(text, len(self.header.names))
+        text.detach()  # or discarding it would close the stream
+        stream.seek(0)
+        dialect = replace(self.dialect, quote="") if quotes is Quotes.BARE else self.dialect
+        settled = replace(self, dialect=dialect, may_be_bare=quotes is Quotes.UNSURE)
+        return settled._blocks(lines_after(stream, self.encoding, self.skipped))
 
-    def _blocks(self, text: TextIO, dialect: Dialect) -> Parsed:
+    def _blocks(self, text: TextIOWrapper) -> Parsed:
         """A row that a block cuts short is parsed again with the next, which is at least as long: linear time."""
         before = self.skipped
         lines: list[str] = []
@@ -64,22 +78,22 @@ class _Parser:
             if not lines:
                 return
             rows: list[Row] = []
-            used = yield from self._block(lines, before, dialect, rows, is_last=not more)
+            used = yield from self._block(lines, before, rows, is_last=not more)
             if rows:
                 yield columns_of(rows)
             lines, before = lines[used:], before + used
 
-    def _block(
-        self, lines: list[str], before: int, dialect: Dialect, rows: list[Row], *, is_last: bool
-    ) -> Generator[BadRow, None, int]:
+    def _block(self, lines: list[str], before: int, rows: list[Row], *, is_last: bool) -> Generator[BadRow, None, int]:
         """Add the good rows to `rows`, yield the bad ones, and return how many lines they took."""
-        width, cells, at = len(self.header.names), self.header.cells, 0
+        width, cells, is_unsure, at = len(self.header.names), self.header.cells, self.may_be_bare, 0
         while at < len(lines):
-            start, reader = at, dialect.reader(map(lines.__getitem__, range(at, len(lines))))
+            start, reader = at, self.dialect.reader(map(lines.__getitem__, range(at, len(lines))))
             try:
                 for row in reader:
                     end = start + reader.line_num
-                    if len(row) == width and row != cells and row[0].strip():
+                    if is_unsure and end > at + 1 and are_whole_rows(lines[at:end], width):
+                        yield BadRow(before + at + 1, _ONE_OR_MORE, "".join(lines[at:end]), _QUOTE_REMEDY)
+                    elif len(row) == width and row != cells and row[0].strip():
                         rows.append(row)
                     elif problem := self._add_unusual(row, rows):
                         yield BadRow(before + at + 1, problem, "".join(lines[at:end]), _REMEDY)
@@ -107,4 +121,4 @@ def _problem(error: csv.Error) -> str:
         return "opens a quote that is never closed"
     if "expected after" in str(error):
         return "has a quote that is unclosed, or is not doubled inside its field"
-    return f"cannot be parsed ({error})"
+    return TOO_LONG if "field limit" in str(error) else f"cannot be parsed ({error})"

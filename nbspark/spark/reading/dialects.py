@@ -1,18 +1,21 @@
 """The delimiter and the quoting of a delimited file. A wrong guess shows as malformed rows."""
 
 import csv
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
+from nbspark.errors import InputError
+from nbspark.spark.corpus import printable
 from nbspark.spark.reading.columns import missing_columns
 from nbspark.spark.reading.headers import Row, is_blank
-from nbspark.spark.reading.parts import LONGEST_ROW, Request
+from nbspark.spark.reading.parts import LONGEST_ROW, Request, shown
+from nbspark.spark.reading.quoting import are_whole_rows, encloses, stray_quotes
 
 _DELIMITERS = ",;\t|"
+_ROWS_JUDGED = 20
 _SAMPLE_SIZE = 1 << 15
 
 
@@ -45,45 +48,45 @@ class Dialect:
                 before = reader.line_num
 
 
-def detect(lines: Sequence[str], request: Request, delimiter: str | None, usual: str) -> Dialect:
+def detect(lines: Sequence[str], request: Request, delimiter: str | None, usual: str, path: str) -> Dialect:
     """`delimiter` is the one that the user or the file states, and `usual` the one that its extension suggests."""
     settings = request.settings
     quote = '"' if settings.quote is None else settings.quote
     delimiters = [delimiter] if delimiter else sorted(_DELIMITERS, key=lambda other: other != usual)
     candidates = [Dialect(one, quote, settings.escape or "") for one in delimiters if one != quote]
-    fitting = [] if settings.no_header else [one for one in candidates if _has_header(one, lines, request)]
-    if fitting:
-        dialect = max(fitting, key=lambda one: len(_first_rows(one, lines, 1)[0]))
-    else:
-        if settings.quote is None and _is_quoted("".join(lines), "".join(delimiters), "'"):
-            candidates += [replace(one, quote="'") for one in candidates]
-        dialect = _most_consistent(candidates, lines, is_open=settings.quote is None)
-    return replace(dialect, spaced=_is_spaced(_first_rows(dialect, lines, 20 if settings.no_header else 1)))
+    if settings.no_header:
+        candidates = _without_rivals(candidates, lines, path)
+    elif fitting := [one for one in candidates if _has_header(one, lines, request)]:
+        candidates = [max(fitting, key=lambda one: len(_first_rows(one, lines, 1)[0]))]
+    if settings.quote is None:
+        text = "".join(lines)
+        candidates += [replace(one, quote="'") for one in candidates if encloses(text, one.delimiter, "'")]
+    candidates = [one for one in candidates if _is_regular(one, lines)] or candidates
+    dialect = _most_consistent(candidates, lines) if len(candidates) > 1 else candidates[0]
+    return replace(dialect, spaced=_is_spaced(_first_rows(dialect, lines, _ROWS_JUDGED if settings.no_header else 1)))
 
 
-def has_bare_quotes(lines: Iterable[str], width: int) -> bool:
-    """Whether the quotes of tab-separated text are plain characters, judged from where the first one stands."""
-    sample: list[str] = []
-    size = 0
-    for line in lines:
-        if sample or '"' in line:
-            sample.append(line)
-            size += len(line)
-        if size > 32 * _SAMPLE_SIZE:
-            break
-    rows = [line for line in sample if line.strip()]
-    if all(line.count("\t") == width - 1 for line in rows) and width > 1:
-        # Every line is a whole row, so a quote that only a later line closes would swallow rows.
-        return not all(_is_quoted(line, "\t", '"') for line in rows if '"' in line)
-    return not _is_quoted("".join(sample), "\t", '"')
+def _without_rivals(candidates: list[Dialect], lines: Sequence[str], path: str) -> list[Dialect]:
+    """Where two delimiters both give a regular table, the score of either says nothing."""
+    regular = [one for one in candidates if _is_regular(one, lines)]
+    if regular and regular[0] is candidates[0] and regular[0].delimiter == "\t":
+        return regular[:1]
+    if len(regular) > 1:
+        first = next(line for line in lines if line.strip())
+        choices = " or ".join(repr(one.delimiter) for one in regular)
+        raise InputError(f"{printable(path)} could be split at {choices}; it starts {shown(first)}. Set --delimiter.")
+    return candidates
 
 
-def _is_quoted(text: str, delimiters: str, quote: str) -> bool:
-    """Whether more quotes enclose whole fields than stand elsewhere."""
-    inside = f"[^{re.escape(delimiters)}\r\n]"
-    field = f"{quote}(?<!{inside}{quote})[^{quote}]*(?:{quote}{quote}[^{quote}]*)*{quote}(?!{inside})"
-    rest, enclosed = re.subn(field, "", text)
-    return 2 * enclosed > rest.count(quote)
+def _is_regular(dialect: Dialect, lines: Sequence[str]) -> bool:
+    """Whether the sample is a table of several columns, with no quote out of place."""
+    if dialect.delimiter == "\t" and are_whole_rows(lines, max((line.count("\t") for line in lines), default=0) + 1):
+        return True
+    rows = list(islice(dialect.sampled(lines), _ROWS_JUDGED))
+    widths = {len(row) for _, row, _ in rows}
+    if len(widths) != 1 or widths == {1}:
+        return False
+    return dialect.quote != '"' or not stray_quotes("".join(lines[: rows[-1][2]]), dialect.delimiter, '"')
 
 
 def _has_header(dialect: Dialect, lines: Sequence[str], request: Request) -> bool:
@@ -100,7 +103,7 @@ def _is_spaced(rows: Sequence[Row]) -> bool:
     return bool(cells) and all(cell.startswith(" ") for cell in cells)
 
 
-def _most_consistent(candidates: Sequence[Dialect], lines: Sequence[str], *, is_open: bool) -> Dialect:
+def _most_consistent(candidates: Sequence[Dialect], lines: Sequence[str]) -> Dialect:
     """By CleverCSV's measure. The first candidate wins a tie."""
     from clevercsv.detect_pattern import pattern_score  # slow to import, and most files name their columns
     from clevercsv.dialect import SimpleDialect
@@ -108,7 +111,7 @@ def _most_consistent(candidates: Sequence[Dialect], lines: Sequence[str], *, is_
     sample = "".join(line if len(line) < _SAMPLE_SIZE else line[:_SAMPLE_SIZE] + "\n" for line in lines)
 
     def score(dialect: Dialect) -> float:
-        quotes = [dialect.quote, ""] if is_open and dialect.delimiter == "\t" else [dialect.quote]
+        quotes = [dialect.quote, ""] if (dialect.delimiter, dialect.quote) == ("\t", '"') else [dialect.quote]
         return max(pattern_score(sample, SimpleDialect(dialect.delimiter, quote, dialect.escape)) for quote in quotes)
 
     return max(candidates, key=score)

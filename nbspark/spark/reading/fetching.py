@@ -17,7 +17,7 @@ from pyspark.sql import functions as F
 
 from nbspark.spark.reading.listing import check_visible
 from nbspark.spark.reading.parts import Part
-from nbspark.storage.files import unglobbed
+from nbspark.storage.files import canonical, unglobbed
 
 
 def pieces_of(spark: SparkSession, parts: Sequence[Part], tasks: int) -> DataFrame:
@@ -36,13 +36,14 @@ def pieces_of(spark: SparkSession, parts: Sequence[Part], tasks: int) -> DataFra
 
 def spooled(parts: Sequence[Part], batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[Part, str]]:
     """Each file, with the path of a copy on this executor's disk that lasts until the next is asked for."""
-    by_name = {_comparable(part.name): part for part in parts}
+    by_name = {canonical(part.name): part for part in parts}
     for uri, runs in groupby(_runs(batches), key=itemgetter(0)):
-        part = by_name[_comparable(unquote(uri))]
+        part = by_name[canonical(unquote(uri))]
         with tempfile.NamedTemporaryFile() as copy:
             for at, (_, content) in enumerate(runs):
                 copy.writelines([b"\n", content] if at else [content])
-            if copy.tell() == part.size - 1:  # the text source does not say whether the last line had an end
+            # The text source drops a last line end. The size tells, or half a UTF-16 unit if Spark unpacked the file.
+            if copy.tell() == part.size - 1 or (copy.tell() != part.size and copy.tell() % 2 and content[-1:] == b"\0"):
                 copy.write(b"\n")
             copy.flush()
             yield part, copy.name
@@ -54,7 +55,3 @@ def _runs(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[str, bytes]]:
         for uri, end in zip(files.values.to_pylist(), files.run_ends.to_pylist(), strict=True):
             yield uri, b"\n".join(batch.column("piece")[start:end].to_pylist())
             start = end
-
-
-def _comparable(uri: str) -> str:
-    return uri.replace(":///", ":/", 1)

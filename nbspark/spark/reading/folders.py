@@ -1,8 +1,8 @@
 """A document per file, labelled by the folder that it lies in."""
 
+from collections.abc import Sequence
 from functools import partial
 from io import BufferedReader
-from pathlib import PurePath
 
 from nbspark.errors import InputError
 from nbspark.spark.corpus import printable
@@ -21,24 +21,35 @@ from nbspark.spark.reading.parts import (
 )
 
 
-def plan_document(file: InputFile, request: Request) -> Part:
+def plan(files: Sequence[InputFile], request: Request) -> list[Part]:
     settings = request.settings
-    if whole_characters(file.name) != file.name:
-        raise InputError(f"The name of {file.name!r} is not valid UTF-8. Rename it, for example with convmv.")
-    label = {settings.label_col: _label(file, request)} if request.labelled or len(file.inside) > 1 else {}
-    parse = partial(_parse, settings.encoding)
-    return Part(file.name, file.size, string_schema(settings.text_col[:1]), parse, {**label, "path": file.name})
+    has_labels = _has_labels(files, request)
+    schema, parse = string_schema(settings.text_col[:1]), partial(_parse, settings.encoding)
+    parts = []
+    for file in files:
+        if whole_characters(file.name) != file.name:
+            raise InputError(f"The name of {file.name!r} is not valid UTF-8. Rename it, for example with convmv.")
+        label = {settings.label_col: _label(file)} if has_labels else {}
+        parts.append(Part(file.name, file.size, schema, parse, {**label, "path": file.name}))
+    return parts
 
 
-def _label(file: InputFile, request: Request) -> str | None:
-    if len(file.inside) > 2 and request.labelled and request.settings.format is None:
+def _has_labels(files: Sequence[InputFile], request: Request) -> bool:
+    """In data/train/spam/1.txt the class is the nearest folder, and in data/spam/2024/1.txt it is not."""
+    deep = next((file for file in files if len(file.inside) > 2 and request.settings.format is None), None)
+    if deep and request.labelled:
         raise InputError(
-            f"{printable(file.name)} lies more than one folder deep, so its class is unclear. Give the folder that "
-            f"holds the class folders, or set --format folders to take {file.inside[0]!r} as the class."
+            f"{printable(deep.name)} lies more than one folder deep, so its class is unclear. Give the folder that "
+            f"holds the class folders, or set --format folders to take {deep.inside[0]!r} as the class."
         )
+    is_one_flat_folder = all(len(file.inside) == 1 and file.given is files[0].given for file in files)
+    return request.labelled or not (deep or is_one_flat_folder)
+
+
+def _label(file: InputFile) -> str | None:
     if len(file.inside) > 1:
         return file.inside[0]
-    return None if file.is_loose else PurePath(file.name).parent.name
+    return None if file.is_loose else file.location.parent.name
 
 
 def _parse(encoding: str, stream: BufferedReader) -> Parsed:

@@ -29,9 +29,11 @@ def _of_one_path(files: list[InputFile], request: Request) -> list[InputFile]:
     """The files of one folder are either all tables or all documents."""
     chosen = request.settings.format
     if files[0].inside and chosen != "folders":
-        files = _without_descriptions(files)
-        if chosen is None and _are_documents(files, request):
+        tables = _without_descriptions(files)
+        if chosen is None and _are_documents(tables, request):
             chosen = "folders"
+        else:
+            files = tables
     return [replace(file, format=chosen or _by_extension(file) or _by_content(file, request)) for file in files]
 
 
@@ -73,7 +75,7 @@ def _by_content(file: InputFile, request: Request) -> str:
         return "json"
     if lines and FASTTEXT_LABEL.search(lines[0]):
         return "fasttext"
-    return "csv" if not lines or request.labelled or _asks_for_table(request) else _lines_or_table(file, lines)
+    return "tsv" if not lines or request.labelled or _asks_for_table(request) else _lines_or_table(file, lines)
 
 
 def _asks_for_table(request: Request) -> bool:
@@ -84,7 +86,7 @@ def _asks_for_table(request: Request) -> bool:
 def _lines_or_table(file: InputFile, lines: Sequence[str]) -> str:
     cells = [header_key(cell).strip('"') for cell in re.split(r"[,;\t|]", lines[0])]
     if "text" in cells and "label" in cells:
-        return "csv"
+        return "tsv"
     if "text" in cells or all("\t" in line for line in lines):
         raise InputError(
             f"{printable(file.name)} could be plain lines or a table; it starts {shown(lines[0])}. "

@@ -32,10 +32,7 @@ class Header:
 def header_of(first: Row, later: Iterable[tuple[int, Row]], request: Request, path: str) -> Header:
     """`later` holds the next rows, each with the number of lines above it, in case the first is a title."""
     if request.settings.no_header:
-        numbers = [str(number) for number in range(1, len(first) + 1)]
-        if len(first) > 1 or request.labelled:
-            check_columns(numbers, request, f"{printable(path)}, which starts {_shown_row(first)},")
-        return Header(numbers, None, len(first))
+        return Header(_numbers(first, request, path), None, len(first))
     cells = [cell.strip() for cell in first]
     if missing_columns(cells, request):
         raise _no_header(first, later, request, path)
@@ -53,18 +50,31 @@ def columns_of(rows: Sequence[Row]) -> list[pa.Array]:
     return [strings(cells) for cells in zip(*rows, strict=True)]
 
 
+def _numbers(first: Row, request: Request, path: str) -> list[str]:
+    numbers = [str(number) for number in range(1, len(first) + 1)]
+    missing = missing_columns(numbers, request)
+    if missing and (len(first), missing) != (1, [("text", "--text-col")]):  # an only column is the text
+        name, flag = missing[0]
+        raise InputError(
+            f"Column '{name}' not found. With --no-header, {printable(path)} has: {listed(numbers)}, from its first "
+            f"row [{_shown_row(first)}]. Set {flag} to a number; if that row is a title, set --skip-rows."
+        )
+    return numbers
+
+
 def _no_header(first: Row, later: Iterable[tuple[int, Row]], request: Request, path: str) -> InputError:
     for above, row in later:
         if not missing_columns(row, request):
             return InputError(
-                f"{printable(path)} starts with {_shown_row(first)}, and its header is on line {above + 1}. "
+                f"{printable(path)} starts with the row [{_shown_row(first)}], and its header is on line {above + 1}. "
                 f"Set --skip-rows {above}."
             )
     name, flag = missing_columns(first, request)[0]
     hint = "Set --encoding utf-16-le or utf-16-be" if "\0" in "".join(first) else f"Set {flag}"
     return InputError(
         f"Column '{name}' not found. The first row of {printable(path)} has: {_shown_row(first)}. {hint}. "
-        "If that row is data, set --no-header and give columns by number; if it is a title, set --skip-rows."
+        "If that row is data, set --no-header and give columns by number; if it is a title, set --skip-rows; "
+        "if this is no table, set --format."
     )
 
 

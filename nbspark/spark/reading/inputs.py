@@ -12,13 +12,12 @@ from pyspark.sql import DataFrame, SparkSession
 from nbspark.errors import InputError
 from nbspark.file_settings import ColumnSettings, InputSettings
 from nbspark.options import refuse_unknown
-from nbspark.spark.corpus import Corpus
+from nbspark.spark.corpus import Corpus, header_key, printable
 from nbspark.spark.failures import explained
-from nbspark.spark.reading import columnar, delimited, json_files, lines, sheets
+from nbspark.spark.reading import columnar, delimited, folders, json_files, lines, sheets
 from nbspark.spark.reading.bad_rows import set_aside
 from nbspark.spark.reading.catalog import filtered, read_table
 from nbspark.spark.reading.columns import check_columns, spilled_rows, stacked, standardized, with_typed_labels
-from nbspark.spark.reading.folders import plan_document
 from nbspark.spark.reading.formats import with_formats
 from nbspark.spark.reading.listing import InputFile, list_files
 from nbspark.spark.reading.parts import Part, Request
@@ -32,7 +31,6 @@ _PLANNERS: dict[str, Callable[[InputFile, Request], Part | None]] = {
     "tsv": partial(delimited.plan, usual="\t"),
     "xlsx": sheets.plan,
     "lines": lines.plan_plain,
-    "folders": plan_document,
 }
 
 
@@ -44,7 +42,7 @@ def read(spark: SparkSession, *paths: PathName | Iterable[PathName], **options: 
     names = [
         os.fspath(name) for given in paths for name in ([given] if isinstance(given, str | os.PathLike) else given)
     ]
-    settings = InputSettings.among({name: _unwrapped(value) for name, value in options.items()})
+    settings = InputSettings.among(options)
     return standardized(read_corpus(spark, names, settings, labelled=options.get("label_col") is not None))
 
 
@@ -68,11 +66,11 @@ def _read_files(spark: SparkSession, paths: Sequence[str], request: Request) -> 
     for name, run in groupby(files, key=lambda file: file.format):
         if name in columnar.FORMATS:
             frames += columnar.read_files(spark, list(run), request)
-        elif planned := _planned(spark, list(run), request):
+        elif planned := plan(spark, list(run), request):
             frames.append(scan_rows(spark, planned, request))
             parts += planned
     if not frames:
-        raise InputError(f"{files[0].name} is empty. Check the step that wrote it.")
+        raise InputError(f"{printable(files[0].name)} is empty. Check the step that wrote it.")
     frame = stacked(frames)
     if request.settings.no_header and frame.columns == ["1"]:
         request = replace(request, settings=replace(request.settings, text_col=("1",)))
@@ -84,8 +82,12 @@ def _read_files(spark: SparkSession, paths: Sequence[str], request: Request) -> 
     return replace(corpus, notes=partial(_notes, corpus.frame, parts, bad_rows))
 
 
-def _planned(spark: SparkSession, files: Sequence[InputFile], request: Request) -> list[Part]:
+def plan(spark: SparkSession, files: Sequence[InputFile], request: Request) -> list[Part]:
     """How to parse each file of one format. A file with nothing in it has no plan."""
+    if files[0].format == "folders":
+        return folders.plan(files, request)
+    if header_key(request.settings.label_col) in map(header_key, files[0].partition):
+        request = replace(request, labelled=False)  # the folders give the labels, so the files need not
     if files[0].format in ("json", "jsonl"):
         return json_files.plan_all(spark, files, request)
     if files[0].format == "fasttext":
@@ -103,7 +105,3 @@ def _corpus(frame: DataFrame, request: Request) -> Corpus:
 def _notes(frame: DataFrame, parts: Sequence[Part], bad_rows: int) -> dict[str, Any]:
     notes = {"spilled_rows": spilled_rows(frame, {name for part in parts for name in part.spill}), "bad_rows": bad_rows}
     return {name: count for name, count in notes.items() if count}
-
-
-def _unwrapped(value: Any) -> Any:
-    return os.fspath(value) if isinstance(value, os.PathLike) else value

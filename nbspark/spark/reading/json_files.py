@@ -15,8 +15,8 @@ from pyspark.sql import SparkSession
 
 from nbspark.errors import InputError, listed
 from nbspark.file_settings import InputSettings
-from nbspark.spark.corpus import header_key, printable
-from nbspark.spark.reading.columns import check_columns, unique_names
+from nbspark.spark.corpus import find_column, header_key, printable
+from nbspark.spark.reading.columns import unique_names
 from nbspark.spark.reading.decoding import lines_after, read_at_most
 from nbspark.spark.reading.json_types import array_of, merged, storable, type_of
 from nbspark.spark.reading.lines import numbered_blocks
@@ -42,20 +42,25 @@ def plan_all(spark: SparkSession, files: Sequence[InputFile], request: Request) 
     parts = []
     for file, keys in zip(files, surveyed, strict=True):
         if keys:
-            _check_keys(list(keys), request, printable(file.name))
+            _check_keys(keys, request, printable(file.name))
         typed = {key: storable(types[header_key(key)]) for key in keys}
         schema = pa.schema(zip(unique_names([whole_characters(key) for key in typed]), typed.values(), strict=True))
         parts.append(Part(file.name, file.size, schema, partial(_parse, file.name, settings, typed), file.partition))
     return parts if any(surveyed) else []
 
 
-def _check_keys(keys: Sequence[str], request: Request, path: str) -> None:
-    """Records that spell the key of the text or the label in another way would seem to lack it."""
-    for name, _ in request.required:
+def _check_keys(keys: Keys, request: Request, path: str) -> None:
+    for name in (*request.settings.text_col, request.settings.label_col):
         spellings = [key for key in keys if header_key(key) == header_key(name)]
-        if len(spellings) > 1:
+        if len(spellings) > 1:  # records that use the other spelling would seem to lack a text or a label
             raise InputError(f"{path} spells one key in several ways: {listed(map(repr, spellings))}. Keep to one.")
-    check_columns(keys, request, path)
+    for name, flag in request.required:
+        kind = list(keys.values())[find_column(list(keys), name, flag, path)]
+        if pa.types.is_struct(kind) or pa.types.is_map(kind):
+            raise InputError(
+                f"{name!r} holds objects in {path}. Set {flag}, or save an object per document, as pandas does with "
+                "orient='records'."
+            )
 
 
 def _survey(spark: SparkSession, files: Sequence[InputFile], settings: InputSettings) -> list[Keys]:

@@ -23,7 +23,7 @@ def type_of(values: Sequence[Any], depth: int = 0) -> pa.DataType:
     if kinds == {dict}:
         keys = dict.fromkeys(chain.from_iterable(present))
         if len(keys) > _MOST_KEYS:
-            return pa.string()
+            return pa.map_(pa.string(), pa.string())
         return pa.struct([(key, type_of([value.get(key) for value in present], depth + 1)) for key in keys])
     if kinds == {list}:
         return pa.list_(type_of(list(chain.from_iterable(present)), depth + 1))
@@ -57,7 +57,7 @@ def storable(kind: pa.DataType) -> pa.DataType:
     if pa.types.is_struct(kind):
         is_usable = 0 < len({field.name.lower() for field in kind}) == kind.num_fields <= _MOST_KEYS
         return pa.struct([(field.name, storable(field.type)) for field in kind]) if is_usable else pa.string()
-    return pa.string() if pa.types.is_null(kind) else kind
+    return pa.string() if pa.types.is_null(kind) or pa.types.is_map(kind) else kind
 
 
 def array_of(values: Sequence[Any], kind: pa.DataType) -> pa.Array:

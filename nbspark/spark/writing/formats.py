@@ -40,9 +40,7 @@ def format_of(settings: OutputSettings) -> str:
 
 def write_folder(frame: DataFrame, uri: str, name: str) -> None:
     """A folder of part files, as Spark writes it."""
-    if name == "parquet":
-        frame.write.parquet(uri)
-    elif name == "jsonl":
+    if name == "jsonl":
         frame.write.options(**_JSON_OPTIONS).json(uri)
     else:
         cells = frame.select([_cell(field).alias(_inert(field.name)) for field in frame.schema])

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from typing import TypeVar
+from urllib.parse import unquote
 
 from pyspark.sql import DataFrame, SparkSession
 
@@ -13,11 +14,12 @@ from nbspark.spark.globs import expand
 from nbspark.spark.writing.formats import format_of
 from nbspark.spark.writing.staging import staged_files
 from nbspark.spark.writing.tables import check_table, staged_table
-from nbspark.storage.files import LocalPath, Location, is_connect, is_remote, locate
+from nbspark.storage.files import LocalPath, Location, canonical, is_connect, is_remote, locate
 
 Summary = TypeVar("Summary")
 
 
+@explained()
 def check_output(
     spark: SparkSession, settings: OutputSettings, protected: Sequence[str], *, flag: str = "--output"
 ) -> None:
@@ -36,21 +38,16 @@ def check_output(
 
 @explained()
 def write(
-    frame: DataFrame,
-    settings: OutputSettings,
-    summarize: Callable[[DataFrame], Summary] | None = None,
-    hidden: Sequence[str] = (),
+    frame: DataFrame, settings: OutputSettings, summarize: Callable[[DataFrame], Summary] | None = None
 ) -> Summary | None:
-    """Compute `frame` once, call `summarize` on the staged rows, then publish them.
-
-    Only `summarize` sees the `hidden` columns. Leaving them out costs a second copy of the rows, except in a local
-    CSV or JSON Lines file; `DataFrame.observe` sums a column for nothing.
-    """
+    """Compute `frame` in a single action, call `summarize` on the staged rows, then publish them."""
     check_output(frame.sparkSession, settings, ())
     if settings.output_table is not None:
-        stage = staged_table(frame, settings.output_table, hidden)
+        stage = staged_table(frame, settings.output_table)
     else:
-        stage = staged_files(frame, _target(frame.sparkSession, settings), settings, hidden)
+        target = _target(frame.sparkSession, settings)
+        _check_not_scanned(frame, target)
+        stage = staged_files(frame, target, settings)
     with stage as read_back:
         return summarize(read_back()) if summarize else None
 
@@ -70,6 +67,13 @@ def _overlap(target: Location, other: Location) -> bool:
     other_uri = LocalPath(other.path.resolve()).uri if isinstance(other, LocalPath) else other.uri
     first, second = (uri.rstrip("/") + "/" for uri in (target.uri, other_uri))
     return first.startswith(second) or second.startswith(first)
+
+
+def _check_not_scanned(frame: DataFrame, target: Location) -> None:
+    """Only the plan knows where the files of an input table or view lie."""
+    folder = canonical(target.uri) + "/"
+    if target.is_folder() and any(canonical(unquote(uri)).startswith(folder) for uri in frame.inputFiles()):
+        raise InputError(f"--output {target} holds files that this run reads. Choose another path.")
 
 
 def _check_replaceable(target: Location, overwrite: bool, flag: str) -> None:

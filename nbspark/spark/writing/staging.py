@@ -1,10 +1,12 @@
 """Files are written beside their target, under a hidden name, and moved into place when complete."""
 
 import re
+import shutil
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from pyspark.sql import DataFrame, Observation
 from pyspark.sql import functions as F
@@ -18,25 +20,22 @@ ReadBack = Callable[[], DataFrame]
 
 
 @contextmanager
-def staged_files(
-    frame: DataFrame, target: Location, settings: OutputSettings, hidden: Sequence[str]
-) -> Iterator[ReadBack]:
+def staged_files(frame: DataFrame, target: Location, settings: OutputSettings) -> Iterator[ReadBack]:
     """Gives a way to read the staged rows, and publishes them if the block ends well."""
     name = format_of(settings)
     stage = target.parent / f".nbspark-{uuid.uuid4().hex}"
-    rows, result = stage / "rows", stage / "result"
-    shown = [field for field in frame.schema if field.name not in hidden]
+    rows = stage / "rows"  # always Parquet, which reads back with the types and values that went in
+    result = rows if name == "parquet" else stage / "result"
     try:
-        if isinstance(target, LocalPath) and name != "parquet":
+        if name == "parquet":
+            _write_rows(frame, rows)
+        elif isinstance(target, LocalPath):
             text = f"line_{uuid.uuid4().hex}"
-            _write_rows(frame.withColumn(text, line(shown, name)), rows)
-            _join(Path(str(rows)), text, opening([field.name for field in shown], name), Path(str(result)))
+            _write_rows(frame.withColumn(text, line(frame.schema.fields, name)), rows)
+            _join(Path(str(rows)), text, opening(frame.columns, name), Path(str(result)))
         else:
             _write_rows(frame, rows)
-            if hidden or name != "parquet":
-                write_folder(_read_rows(frame, rows).drop(*hidden), result.uri, name)
-            else:
-                result = rows
+            write_folder(_read_rows(frame, rows), result.uri, name)
         yield lambda: _read_rows(frame, rows)
         _publish(result, target, settings.overwrite)
     finally:
@@ -59,7 +58,7 @@ def _write_rows(frame: DataFrame, folder: Location) -> None:
 
 def _runs_here(frame: DataFrame) -> bool:
     spark = frame.sparkSession
-    return not is_connect(spark) and spark.sparkContext.master.startswith("local")
+    return not is_connect(spark) and str(spark.sparkContext.master).startswith("local")
 
 
 def _read_rows(frame: DataFrame, folder: Location) -> DataFrame:
@@ -82,16 +81,20 @@ def _join(folder: Path, text: str, start: bytes, result: Path) -> None:
     LocalPath(result).sync()
 
 
-def _publish(result: Location, target: Location, overwrite: bool) -> None:
+def _publish(result: Any, target: Location, overwrite: bool) -> None:
+    """A file replaces a file in one step. A folder cannot, so the old one waits aside until the new one is in place."""
     if target.exists() and not overwrite:
         raise InputError(f"{target} appeared while this run was writing. Set --overwrite to replace it.")
-    if not target.exists() or (isinstance(target, LocalPath) and target.is_file() and result.is_file()):
-        return result.rename(target)  # type: ignore[arg-type]
-    old = target.parent / f".{target.name}.{uuid.uuid4().hex}.old"
-    target.rename(old)  # type: ignore[arg-type]
+    replaces_file = isinstance(target, LocalPath) and target.is_file() and result.is_file()
+    if replaces_file:
+        shutil.copymode(str(target), str(result))
+    if replaces_file or not target.exists():
+        return result.rename(target)
+    old: Any = target.parent / f".{target.name}.{uuid.uuid4().hex}.old"
+    target.rename(old)
     try:
-        result.rename(target)  # type: ignore[arg-type]
+        result.rename(target)
     except BaseException:
-        old.rename(target)  # type: ignore[arg-type]
+        old.rename(target)
         raise
     old.delete()

@@ -32,19 +32,15 @@ def check_table(spark: SparkSession, name: str, overwrite: bool, protected: Sequ
 
 
 @contextmanager
-def staged_table(frame: DataFrame, name: str, hidden: Sequence[str]) -> Iterator[ReadBack]:
+def staged_table(frame: DataFrame, name: str) -> Iterator[ReadBack]:
     """Gives a way to read the staged rows, and publishes them if the block ends well."""
-    spark = frame.sparkSession
-    rows, result = _sibling(name), _sibling(name)
+    spark, staged = frame.sparkSession, _sibling(name)
     try:
-        _save(frame, rows, name)
-        if hidden:
-            _save(spark.table(rows).drop(*hidden), result, name)
-        yield lambda: spark.table(rows)
-        _publish(spark, result if hidden else rows, name)
+        _save(frame, staged, name)
+        yield lambda: spark.table(staged)
+        _publish(spark, staged, name)
     finally:
-        for table in (rows, result):
-            spark.sql(f"DROP TABLE IF EXISTS {table}")
+        spark.sql(f"DROP TABLE IF EXISTS {staged}")
 
 
 def _identity(spark: SparkSession, name: str) -> tuple[str, ...] | None:
