@@ -80,7 +80,9 @@ class Evidence:
         for (spelling, _), count in self.confusion.items():
             spellings[spelling] += count
         renames = classes.renames(spellings, source)
-        unknown = {name: count for name, count in sorted(renamed(spellings, renames).items()) if name not in classes.index}
+        unknown = {
+            name: count for name, count in sorted(renamed(spellings, renames).items()) if name not in classes.index
+        }
         names = [*classes.names, *unknown]
         index = {name: at for at, name in enumerate(names)}
         cells = sorted((index[renames.get(s, s)], at, count) for (s, at), count in self.confusion.items())
@@ -96,7 +98,8 @@ class Evidence:
             "log_loss": self.loss / int(counts.sum()),
             "calibration_error": metrics.calibration_error(self.bins),
             "per_class": {
-                name: {rate: float(values[at]) for rate, values in rates.items()} | {"documents": int(scores.support[at])}
+                name: {rate: float(values[at]) for rate, values in rates.items()}
+                | {"documents": int(scores.support[at])}
                 for at, name in enumerate(names)
             },
             "confusion_matrix": {name: dict(row) for name, row in matrix.items()},

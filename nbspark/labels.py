@@ -16,7 +16,14 @@ import pyarrow as pa
 from nbspark.errors import InputError, listed
 
 MAX_CLASSES = 100_000
-_NUMBERS = {"tinyint": "int8", "smallint": "int16", "int": "int32", "bigint": "int64", "float": "float", "double": "double"}
+_NUMBERS = {
+    "tinyint": "int8",
+    "smallint": "int16",
+    "int": "int32",
+    "bigint": "int64",
+    "float": "float",
+    "double": "double",
+}
 _OTHERS = {"boolean": "bool", "date": "date32"}
 
 
@@ -82,6 +89,10 @@ class Classes:
         named = {s: known.setdefault(_identity(s, numeric, folding), self._new_name(s)) for s in unknown}
         return {spelling: name for spelling, name in named.items() if spelling != name}
 
+    def lookalikes(self) -> dict[str, str]:
+        """Classes that differ from a larger one only in case, width, Unicode form or outer spaces."""
+        return Classes.of("string", {}).renames(self.by_name(), LabelType("string", typed=True))
+
     def priors(self, given: str | Mapping[str, float] | None, sizes: np.ndarray | None = None) -> np.ndarray:
         weights = np.ones(len(self.names)) if given == "uniform" else self.sizes if sizes is None else sizes
         if isinstance(given, Mapping):
@@ -125,7 +136,9 @@ def renamed(documents: Mapping[str, int], renames: Mapping[str, str]) -> Counter
 
 def refuse_too_many(count: int) -> None:
     if count > MAX_CLASSES:
-        raise InputError(f"There are over {MAX_CLASSES:,} different labels, the limit. Is --label-col the right column?")
+        raise InputError(
+            f"There are over {MAX_CLASSES:,} different labels, the limit. Is --label-col the right column?"
+        )
 
 
 def _commonest_first(documents: Mapping[str, int]) -> list[str]:

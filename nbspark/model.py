@@ -135,7 +135,7 @@ class Model:
             yield Scored(scores, winners(scores), bags.lengths, tokens.offsets[1:] - tokens.offsets[:-1])
 
     def probabilities(self, scored: Scored) -> np.ndarray:
-        return posterior(scored.scores, scored.known, self.card.calibration)
+        return posterior(scored.scores, self.scorer.variant.evidence(scored.known), self.card.calibration)
 
     def rows_of(self, terms: list[str]) -> np.ndarray:
         return self._vocabulary.find(Strings.of(pa.array(terms, pa.large_string())))

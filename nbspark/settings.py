@@ -45,7 +45,9 @@ class ModelSettings(Options):
     """How counts become a model. These can change without the corpus."""
 
     variant: str | None = option(None, str, "Kind of naive Bayes.  [default: chosen]", choices=VARIANTS)
-    alpha: float | None = option(None, float, "Smoothing, from 0 up.  [default: chosen]", least=0, most=1e100, metavar="A")
+    alpha: float | None = option(
+        None, float, "Smoothing, from 0 up.  [default: chosen]", least=0, most=1e100, metavar="A"
+    )
     priors: Any = option(
         None, object, "empirical, uniform, or weights such as ham=9,spam=1.  [default: empirical]", metavar="P"
     )
@@ -96,7 +98,9 @@ class EvaluateSettings(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.report is not None and not self.report.lower().endswith((".html", ".htm")):
-            raise InputError(f"--report replaces the file that it names, so that must end in .html, unlike {self.report!r}.")
+            raise InputError(
+                f"--report replaces the file that it names, so that must end in .html, unlike {self.report!r}."
+            )
 
 
 @dataclass(frozen=True)

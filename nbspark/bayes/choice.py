@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nbspark.bayes import variants
 from nbspark.bayes.calibration import Calibration, calibrate
 from nbspark.bayes.counts import Counts
 from nbspark.bayes.holdout import Fold, Trial
@@ -49,9 +50,9 @@ def widest(settings: ModelSettings) -> ModelSettings:
 
 def choose(counts: Counts, classes: Classes, folds: list[Fold], settings: ModelSettings) -> Choice:
     search = Search(counts, classes, folds, settings)
-    variants = [settings.variant] if settings.variant else WITH_PRIOR if settings.priors else VARIANTS
+    names = [settings.variant] if settings.variant else WITH_PRIOR if settings.priors else VARIANTS
     alphas = FIRST_ALPHAS if settings.alpha is None else [settings.alpha]
-    search.judge([Candidate(*values) for values in product(variants, alphas, search.tops)])
+    search.judge([Candidate(*values) for values in product(names, alphas, search.tops)])
     if settings.alpha is None:
         for start in search.leaders()[:REFINED]:
             search.climb(start)
@@ -65,6 +66,7 @@ def choose(counts: Counts, classes: Classes, folds: list[Fold], settings: ModelS
         "folds": len(folds),
         "runners_up": [other._asdict() | {"score": search.results[other]} for other in others[:3]],
     }
+    lengths = variants.VARIANTS[best.variant].evidence(lengths)
     calibration = calibrate(scores, lengths, search.truth, search.weights) if settings.calibrate else None
     return Choice(replace(settings, **best._asdict()), calibration, validation)
 
@@ -79,12 +81,16 @@ class Search:
         self.results: dict[Candidate, float] = {}
 
     def scores(self, candidate: Candidate) -> np.ndarray:
-        return np.concatenate([trial.scores(candidate.variant, candidate.alpha) for trial in self.trials[candidate.top]])
+        return np.concatenate(
+            [trial.scores(candidate.variant, candidate.alpha) for trial in self.trials[candidate.top]]
+        )
 
     def judge(self, candidates: list[Candidate]) -> None:
         for candidate in candidates:
             if candidate not in self.results:
-                self.results[candidate] = quality(self.metric, self.truth, winners(self.scores(candidate)), self.weights)
+                self.results[candidate] = quality(
+                    self.metric, self.truth, winners(self.scores(candidate)), self.weights
+                )
 
     def climb(self, candidate: Candidate) -> None:
         """Step along ALPHAS for as long as a neighbour does better."""

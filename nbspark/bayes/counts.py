@@ -136,13 +136,22 @@ def _sum_pairs(keys: np.ndarray, order: np.ndarray, values: np.ndarray) -> tuple
         key, documents, occurrences, scaled = keys[order[i]], 0, 0, 0
         while i < keys.size and keys[u(order[i])] == key:
             at = u(order[i])
-            documents, occurrences, scaled = documents + values[at, 0], occurrences + values[at, 1], scaled + values[at, 2]
+            documents, occurrences, scaled = (
+                documents + values[at, 0],
+                occurrences + values[at, 1],
+                scaled + values[at, 2],
+            )
             i += 1
         if documents != 0 or occurrences != 0 or scaled != 0:
             if terms == 0 or rows[terms - 1] != key >> CLASS_BITS:
                 rows[terms], indptr[terms] = key >> CLASS_BITS, pairs
                 terms += 1
-            classes[pairs], sums[pairs, 0], sums[pairs, 1], sums[pairs, 2] = key & CLASS_MASK, documents, occurrences, scaled
+            classes[pairs], sums[pairs, 0], sums[pairs, 1], sums[pairs, 2] = (
+                key & CLASS_MASK,
+                documents,
+                occurrences,
+                scaled,
+            )
             pairs += 1
     indptr[terms] = pairs
     return rows[:terms], indptr[: terms + 1], classes[:pairs], sums[:pairs]

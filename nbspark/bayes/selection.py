@@ -45,7 +45,9 @@ def mi(tables: Tables) -> np.ndarray:
         return observed * np.log1p(excess, out=np.zeros_like(excess), where=observed > 0)
 
     spread, others = tables.spread(present), total - tables.sum(tables.sizes)
-    listed = cell(tables.holding, tables.sizes, spread) + cell(tables.sizes - tables.holding, tables.sizes, total - spread)
+    listed = cell(tables.holding, tables.sizes, spread) + cell(
+        tables.sizes - tables.holding, tables.sizes, total - spread
+    )
     return np.maximum(tables.sum(listed) + cell(others, others, total - present), 0) / (total * np.log(2))
 
 

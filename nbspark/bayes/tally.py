@@ -66,7 +66,12 @@ def scaled(indptr: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 @kernel
 def _pairs(
-    indptr: np.ndarray, terms: np.ndarray, counts: np.ndarray, shares: np.ndarray, classes: np.ndarray, copies: np.ndarray
+    indptr: np.ndarray,
+    terms: np.ndarray,
+    counts: np.ndarray,
+    shares: np.ndarray,
+    classes: np.ndarray,
+    copies: np.ndarray,
 ) -> np.ndarray:
     pairs = np.empty((terms.size, 4), np.int64)
     for row in range(classes.size):

@@ -113,6 +113,10 @@ class Variant(NamedTuple):
             return -np.logaddexp(0, -weights)
         return weights if self.has_prior else -weights
 
+    def evidence(self, lengths: np.ndarray) -> np.ndarray:
+        """The lengths to calibrate by: 0 where the score is the prior alone, which absent terms make it never be."""
+        return np.maximum(lengths, 1) if self.weights is bernoulli else lengths
+
     def amounts(self, bags: Bags) -> np.ndarray:
         """x, for each entry of the bags."""
         if self.column == SCALED:

@@ -40,7 +40,9 @@ class Source(Options):
 
 @dataclass(frozen=True)
 class Validation(Options):
-    validation: tuple[str, ...] = option((), str, "Documents to choose and calibrate on.", repeats=True, metavar="INPUT")
+    validation: tuple[str, ...] = option(
+        (), str, "Documents to choose and calibrate on.", repeats=True, metavar="INPUT"
+    )
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,9 @@ def nbspark() -> None:
     """
 
 
-@command(nbspark, Target, ModelSettings, TokenSettings, BatchSettings, LimitSettings, InputSettings, argument="INPUT...")
+@command(
+    nbspark, Target, ModelSettings, TokenSettings, BatchSettings, LimitSettings, InputSettings, argument="INPUT..."
+)
 def train(run: Run) -> None:
     """Train a model, as the next version in its folder."""
     path, options = run.required("model"), run.checked(ModelSettings, TokenSettings, BatchSettings, LimitSettings)
@@ -96,7 +100,9 @@ def evaluate(run: Run) -> None:
         raise
 
 
-@command(nbspark, RankSettings, Source, OutputSettings, TokenSettings, LimitSettings, InputSettings, argument="[INPUT...]")
+@command(
+    nbspark, RankSettings, Source, OutputSettings, TokenSettings, LimitSettings, InputSettings, argument="[INPUT...]"
+)
 def rank(run: Run) -> None:
     """List the terms that say most about the class, from an input or from --model."""
     options, output = run.checked(RankSettings, Source, TokenSettings, LimitSettings), OutputSettings.among(run.given)
@@ -141,7 +147,10 @@ def update(run: Run) -> None:
 def refit(run: Run) -> None:
     """Change a model's settings from its stored counts, or roll back to --version."""
     run.required("model")
-    options, paths = run.checked(Source, LimitSettings) | run.options(ModelSettings, TokenSettings), Validation.among(run.given).validation
+    options, paths = (
+        run.checked(Source, LimitSettings) | run.options(ModelSettings, TokenSettings),
+        Validation.among(run.given).validation,
+    )
     corpus = run.corpus(paths=paths) if paths else None
     run.finish(api.refit(validation=corpus, spark=run.spark, **options).summary, show.model)
 

@@ -41,7 +41,9 @@ def command(
 
         def callback(**values: Any) -> None:
             context = click.get_current_context()
-            given = {key: v for key, v in values.items() if context.get_parameter_source(key) is ParameterSource.COMMANDLINE}
+            given = {
+                key: v for key, v in values.items() if context.get_parameter_source(key) is ParameterSource.COMMANDLINE
+            }
             if not values.get("input"):
                 given.pop("input", None)
             stored = _config(given.pop("config"), group, name, shown) if "config" in given else {}
@@ -58,8 +60,12 @@ def command(
 def _flag(name: str, declared: Option, default: Any, hidden: bool = False) -> click.Option:
     if declared.kind is bool:
         names = f"{flag(name)}/--no-{flag(name)[2:]}" if default else flag(name)
-        return click.Option([names], is_flag=True, default=default, show_default=default, help=declared.help, hidden=hidden)
-    kind = click.Choice(declared.choices) if declared.choices else declared.kind if declared.kind in (int, float) else str
+        return click.Option(
+            [names], is_flag=True, default=default, show_default=default, help=declared.help, hidden=hidden
+        )
+    kind = (
+        click.Choice(declared.choices) if declared.choices else declared.kind if declared.kind in (int, float) else str
+    )
     return click.Option(
         [flag(name)], type=kind, default=default or None, show_default=True, multiple=declared.repeats,
         metavar=declared.metavar, help=declared.help, hidden=hidden,
@@ -103,5 +109,10 @@ def _flattened(table: dict[str, Any], prefix: str = "") -> list[tuple[str, Any]]
             pairs += _flattened(value, f"{prefix}{key}.")
         else:
             name = prefix + key
-            pairs.append((name if name.startswith("spark.") else f"spark.{name}", str(value).lower() if isinstance(value, bool) else value))
+            pairs.append(
+                (
+                    name if name.startswith("spark.") else f"spark.{name}",
+                    str(value).lower() if isinstance(value, bool) else value,
+                )
+            )
     return pairs

@@ -63,7 +63,10 @@ class Run(ExitStack):
         from nbspark.spark.session import start
 
         properties = self.settings.properties
-        master, hive = self.settings.master or properties.get("spark.master"), bool({"table", "output_table"} & set(self.given))
+        master, hive = (
+            self.settings.master or properties.get("spark.master"),
+            bool({"table", "output_table"} & set(self.given)),
+        )
         session = start(master, properties, self.settings.verbose, hive)
         self.callback(session.stop)
         self.enter_context(explained())
@@ -73,7 +76,11 @@ class Run(ExitStack):
 
     def spark_for(self, *paths: str) -> "SparkSession | None":
         """A session only if these paths need one, or may do so because the cluster's file system is the default."""
-        return self.spark if any(map(is_remote, paths)) or "PYSPARK_GATEWAY_PORT" in os.environ or self.settings.master else None
+        return (
+            self.spark
+            if any(map(is_remote, paths)) or "PYSPARK_GATEWAY_PORT" in os.environ or self.settings.master
+            else None
+        )
 
     @property
     def has_input(self) -> bool:
@@ -92,7 +99,8 @@ class Run(ExitStack):
         spark = self.spark
         from nbspark.spark.writing import check_output
 
-        check_output(spark, output, [*self.inputs, *(self.given[name] for name in ("model",) if name in self.given)])
+        others = (self.given[name] for name in ("model", "table", "skip_bad_rows") if name in self.given)
+        check_output(spark, output, [*self.inputs, *others])
 
     def finish(self, result: Any, show: Callable[[Any], None]) -> None:
         self._progress.close()

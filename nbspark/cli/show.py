@@ -20,13 +20,26 @@ def model(summary: Result) -> None:
     settings, version = summary["settings"], f"Version {summary['version']}: " if "version" in summary else ""
     terms = "too many" if summary["terms"] is None else f"{summary['terms']:,}"
     say(f"{version}{summary['documents']:,} documents, {len(summary['classes']):,} classes, {terms} terms")
-    shown = ["variant", "alpha", "priors", "tokenizer", "ngrams", "min_docs", *["select", "top"] * bool(settings["top"])]
+    shown = [
+        "variant",
+        "alpha",
+        "priors",
+        "tokenizer",
+        "ngrams",
+        "min_docs",
+        *["select", "top"] * bool(settings["top"]),
+    ]
     chosen = summary["chosen"] if summary["validation"] else []
-    say("Settings: " + ", ".join(f"{k} {settings[k]}" + " (chosen)" * (k in chosen) for k in shown if settings[k] is not None))
+    say(
+        "Settings: "
+        + ", ".join(f"{k} {settings[k]}" + " (chosen)" * (k in chosen) for k in shown if settings[k] is not None)
+    )
     say("Probabilities: " + ("calibrated" if summary["calibration"] else "not calibrated"))
     if found := summary["validation"]:
         folds = f" in {found['folds']} folds" if found["folds"] > 1 else ""
-        say(f"Held-out {found['metric']}: {found['score']:.1%} ± {found['standard_error']:.1%} on {found['documents']:,} documents{folds}")
+        say(
+            f"Held-out {found['metric']}: {found['score']:.1%} ± {found['standard_error']:.1%} on {found['documents']:,} documents{folds}"
+        )
         for other in found["runners_up"]:
             top = f", top {other['top']}" if other["top"] else ""
             say(f"  runner-up: {other['score']:.1%} {other['variant']}, alpha {other['alpha']:g}{top}")
@@ -36,7 +49,10 @@ def model(summary: Result) -> None:
 def inspection(summary: Result) -> None:
     model(summary)
     telling = summary.get("top_terms", {})
-    _some(["class", "documents", "most telling terms"], [(n, d, ", ".join(telling.get(n, []))) for n, d in summary["classes"].items()])
+    _some(
+        ["class", "documents", "most telling terms"],
+        [(n, d, ", ".join(telling.get(n, []))) for n, d in summary["classes"].items()],
+    )
     for name in ("versions", "batches"):
         if summary.get(name):
             records(summary[name])
@@ -45,19 +61,36 @@ def inspection(summary: Result) -> None:
 def evaluation(figures: Result) -> None:
     say(f"{figures['documents']:,} documents: accuracy {figures['accuracy']:.2%}, macro F1 {figures['macro_f1']:.2%}, "
         f"log loss {figures['log_loss']:.4f}, calibration error {figures['calibration_error']:.4f}")  # fmt: skip
-    macro = ("macro average", figures["macro_precision"], figures["macro_recall"], figures["macro_f1"], figures["documents"])
-    _some(["class", "precision", "recall", "F1", "documents"], [macro, *((n, *row.values()) for n, row in figures["per_class"].items())])
+    macro = (
+        "macro average",
+        figures["macro_precision"],
+        figures["macro_recall"],
+        figures["macro_f1"],
+        figures["documents"],
+    )
+    _some(
+        ["class", "precision", "recall", "F1", "documents"],
+        [macro, *((n, *row.values()) for n, row in figures["per_class"].items())],
+    )
     names, matrix = list(figures["per_class"]), figures["confusion_matrix"]
     if len(names) <= MOST_MATRIX_CLASSES:
-        rows = [(f"[{at}] {name}", *(matrix.get(name, {}).get(other, 0) for other in names)) for at, name in enumerate(names, 1)]
+        rows = [
+            (f"[{at}] {name}", *(matrix.get(name, {}).get(other, 0) for other in names))
+            for at, name in enumerate(names, 1)
+        ]
         table(["true \\ predicted", *(f"[{at}]" for at in range(1, len(names) + 1))], rows)
     if unknown := figures["unknown_labels"]:
-        say("", f"Labels that the model never saw, counted as errors: {listed(f'{n} ({d:,})' for n, d in unknown.items())}")
+        say(
+            "",
+            f"Labels that the model never saw, counted as errors: {listed(f'{n} ({d:,})' for n, d in unknown.items())}",
+        )
     _notes(figures)
 
 
 def prediction(summary: Result) -> None:
-    say(f"{summary['documents']:,} documents written to {summary['output']}; {summary['unknown_token_share']:.1%} of their tokens were unknown")
+    say(
+        f"{summary['documents']:,} documents written to {summary['output']}; {summary['unknown_token_share']:.1%} of their tokens were unknown"
+    )
     _some(["prediction", "documents"], list(summary["predictions"].items()))
     _notes(summary)
 
@@ -71,7 +104,10 @@ def explanation(found: Result) -> None:
 
     rows = [line("(prior)", found["prior"]), *(line(term["term"], term, term["count"]) for term in found["terms"])]
     if found["absent_terms"]:
-        rows += [line("(absent terms)", found["absent"]), *(line(f"  no {t['term']}", t) for t in found["absent_terms"])]
+        rows += [
+            line("(absent terms)", found["absent"]),
+            *(line(f"  no {t['term']}", t) for t in found["absent_terms"]),
+        ]
     rows += [line("(total = score)", found["total"]), line("(log-likelihood)", found["log_likelihood"])]
     table(["term", "count", str(winner), str(runner_up), "difference"], rows)
     if found["unknown_terms"]:
@@ -104,5 +140,7 @@ def _some(headings: list[str], rows: list[Any]) -> None:
 def _notes(result: Result) -> None:
     say(*(f"Note: {result[name]:,} {meaning}." for name, meaning in _COUNTED.items() if result.get(name)))
     if merged := result.get("merged_labels"):
-        say(f"Note: merged label spellings {listed(f'{old!r} into {new!r}' for old, new in merged.items())}; --exact-labels keeps them apart.")
+        say(
+            f"Note: merged label spellings {listed(f'{old!r} into {new!r}' for old, new in merged.items())}; --exact-labels keeps them apart."
+        )
     say(*(f"Note: {note}" for note in result.get("notes", [])))

@@ -48,7 +48,10 @@ def progress_bar(spark: Any) -> Iterator[None]:
     from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
     columns = SpinnerColumn(), TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn()
-    bar, done = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False), threading.Event()
+    bar, done = (
+        Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False),
+        threading.Event(),
+    )
     task = bar.add_task("Working", total=None)
 
     def follow() -> None:

@@ -47,10 +47,16 @@ class NaiveBayesModel(SparkModel, ClassifierParams, MLReadable, MLWritable):
         self.model = model
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        scored = self.model.transform(dataset, text_col=self.getOrDefault("textCol"), probabilities=True, prefix=_PREFIX)
+        scored = self.model.transform(
+            dataset, text_col=self.getOrDefault("textCol"), probabilities=True, prefix=_PREFIX
+        )
         label, vector = F.col(_PREFIX + "prediction"), array_to_vector(F.map_values(_PREFIX + "probabilities"))
         is_number = LabelType(self.model.card.classes.kind).is_number  # the stock evaluators take only doubles
-        columns = {"rawPredictionCol": vector, "probabilityCol": vector, "predictionCol": label.cast("double") if is_number else label}
+        columns = {
+            "rawPredictionCol": vector,
+            "probabilityCol": vector,
+            "predictionCol": label.cast("double") if is_number else label,
+        }
         added = [value.alias(name) for param, value in columns.items() if (name := self.getOrDefault(param))]
         return scored.select("*", *added).drop(*scored.columns[len(dataset.columns) :])
 

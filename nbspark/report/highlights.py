@@ -37,6 +37,8 @@ def _pulls(model: Model, mistake: Mistake) -> dict[str, float]:
     rows = model.rows_of(terms)
     if label not in classes.index:
         return {}
-    wrong, right = (model.scorer.term_weights(rows[rows != UNKNOWN], classes.index[n]) for n in (mistake.prediction, label))
+    wrong, right = (
+        model.scorer.term_weights(rows[rows != UNKNOWN], classes.index[n]) for n in (mistake.prediction, label)
+    )
     known = [term for term, row in zip(terms, rows, strict=True) if row != UNKNOWN]
     return dict(zip(known, (np.clip(wrong, -50, 50) - np.clip(right, -50, 50)).tolist(), strict=True))

@@ -16,7 +16,14 @@ MARKED_THRESHOLDS = (0.5, 0.7, 0.9)
 def reliability_plot(bins: np.ndarray) -> str:
     documents, right, confidence = tenths(bins)
     used, axes = documents > 0, _axes("stated probability", "share that is right")
-    axes.bar(np.arange(10) / 10, documents / documents.sum(), 0.095, align="edge", color="#e2e8f0", label="share of documents")
+    axes.bar(
+        np.arange(10) / 10,
+        documents / documents.sum(),
+        0.095,
+        align="edge",
+        color="#e2e8f0",
+        label="share of documents",
+    )
     axes.plot([0, 1], [0, 1], "--", color=GREY, label="perfect calibration")
     axes.plot(confidence[used] / documents[used], right[used] / documents[used], "o-", color=BLUE, label="this model")
     axes.set(xlim=(0, 1.02), ylim=(0, 1.02))
@@ -31,7 +38,12 @@ def coverage_plot(bins: np.ndarray) -> str:
     axes.plot(coverage, accuracy, color=BLUE)
     for threshold in MARKED_THRESHOLDS:
         if (at := round(threshold * FINE_BINS)) < coverage.size:
-            axes.plot(coverage[at], accuracy[at], "o", label=f"--threshold {threshold}: {coverage[at]:.0%} kept, {accuracy[at]:.1%} right")
+            axes.plot(
+                coverage[at],
+                accuracy[at],
+                "o",
+                label=f"--threshold {threshold}: {coverage[at]:.0%} kept, {accuracy[at]:.1%} right",
+            )
     axes.set(xlim=(0, 1.02), ylim=(max(accuracy.min() - 0.1, 0), 1.01))
     if axes.get_legend_handles_labels()[0]:
         axes.legend(frameon=False, loc="lower left")

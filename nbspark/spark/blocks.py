@@ -42,7 +42,9 @@ def counts_row(shard: int, counts: Counts, tokens: int | None = None) -> pa.Reco
 def cells(batches: Batches, *names: str) -> Iterator[tuple]:
     """For each row, the named numbers and then the block."""
     for batch in batches:
-        yield from zip(*(batch[name].to_pylist() for name in names), (c.as_buffer() for c in batch["block"]), strict=True)
+        yield from zip(
+            *(batch[name].to_pylist() for name in names), (c.as_buffer() for c in batch["block"]), strict=True
+        )
 
 
 class Best(NamedTuple):

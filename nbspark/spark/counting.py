@@ -31,7 +31,9 @@ PAIRS_AT_ONCE = 2_000_000
 
 
 @contextmanager
-def counted(corpus: Corpus, tokens: TokenSettings, sampling: bool, shards: int | None = None) -> Iterator[tuple[Blocks, Census]]:
+def counted(
+    corpus: Corpus, tokens: TokenSettings, sampling: bool, shards: int | None = None
+) -> Iterator[tuple[Blocks, Census]]:
     """Read the corpus once. The blocks are cached until the context ends."""
     tasks = parallelism(corpus.frame.sparkSession)
     shard_count, groups = shards or max(FEWEST_SHARDS, 2 * tasks), min(tasks, CENSUS_GROUPS)

@@ -43,7 +43,9 @@ def _unpack_once(key: str, content: Callable[[], bytes]) -> Model:
 
 def transform(model: Model, docs: DataFrame | Corpus, **options: Any) -> DataFrame:
     refuse_unknown(options, PredictSettings, also=["text_col"])
-    return predictions(model, Corpus.of(docs, ColumnSettings.among(options)), PredictSettings.among(options)).drop(TOKENS)
+    return predictions(model, Corpus.of(docs, ColumnSettings.among(options)), PredictSettings.among(options)).drop(
+        TOKENS
+    )
 
 
 def predictions(model: Model, corpus: Corpus, settings: PredictSettings) -> DataFrame:
@@ -54,7 +56,9 @@ def predictions(model: Model, corpus: Corpus, settings: PredictSettings) -> Data
     types |= {"probabilities": _RANKED} if settings.probabilities else {}
     taken = {name.lower() for name in corpus.frame.columns}
     if clashes := [name for name in types if (settings.prefix + name).lower() in taken]:
-        raise InputError(f"The input already has: {listed(settings.prefix + c for c in clashes)}. Set --prefix, such as nb_.")
+        raise InputError(
+            f"The input already has: {listed(settings.prefix + c for c in clashes)}. Set --prefix, such as nb_."
+        )
     get, packed = on_workers(model, corpus.frame.sparkSession), f"_nbspark_{uuid.uuid4().hex}"
     fields = ", ".join(f"{name} {kind.format('string')}" for name, kind in types.items())
     udf = arrow_function(lambda texts: _predict(get(), texts, settings), f"struct<{fields}, tokens bigint>")

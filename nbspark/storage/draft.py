@@ -56,7 +56,9 @@ class Draft:
             self.may_be_committed = True  # an interrupted claim may have landed, so leave its files to `prune`
             self.may_be_committed = self.folder.record_file(record.version).claim(record.to_bytes())
         if not self.may_be_committed:
-            raise ConflictError(f"Another run changed {self.folder.root} first. Nothing of this run was saved: run it again.")
+            raise ConflictError(
+                f"Another run changed {self.folder.root} first. Nothing of this run was saved: run it again."
+            )
         self.location(LEASE).delete()
         return record
 

@@ -1,7 +1,7 @@
 """A model folder, for reading.
 
-    versions/000003.json     commit records: a version exists once its record does
-    data/000003-<random>/    what the run that aimed at version 3 wrote; later versions may use it too
+versions/000003.json     commit records: a version exists once its record does
+data/000003-<random>/    what the run that aimed at version 3 wrote; later versions may use it too
 """
 
 import re
@@ -63,7 +63,9 @@ class Folder:
         for path, size in record.sizes().items():
             if (found := self.size_of(path)) != size:
                 problem = f"has {found:,} bytes instead of {size:,}" if found else "is missing"
-                raise ModelError(f"The model is damaged: {self.root / path} {problem}. Restore it, or use an earlier --version.")
+                raise ModelError(
+                    f"The model is damaged: {self.root / path} {problem}. Restore it, or use an earlier --version."
+                )
 
     def size_of(self, path: str) -> int:
         parent, _, name = path.rpartition("/")

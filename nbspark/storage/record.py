@@ -53,7 +53,9 @@ class Record:
         return {part.path: part.size for part in parts if part}
 
     def details(self) -> dict[str, Any]:
-        batches = [{"id": b.id, "documents": sum(b.documents.values()), "fingerprint": b.fingerprint} for b in self.batches]
+        batches = [
+            {"id": b.id, "documents": sum(b.documents.values()), "fingerprint": b.fingerprint} for b in self.batches
+        ]
         return {"version": self.version, "batches": batches}
 
     def to_bytes(self) -> bytes:

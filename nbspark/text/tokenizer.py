@@ -36,10 +36,9 @@ class Tokenizer:
         if isinstance(texts, str):
             raise InputError("Give a list of texts, not one string: ['a text'].")
         try:
-            array = pa.array(texts, from_pandas=True)
+            return self.prepared(pa.array(texts, from_pandas=True))
         except (pa.ArrowException, TypeError, UnicodeError) as error:
             raise InputError(f"Each document must be a string or None: {error}") from None
-        return self.prepared(array)
 
     def prepared(self, texts: pa.Array | pa.ChunkedArray) -> pa.Array:
         """Arrow's documents as one array of checked strings, in which BOUNDARY joins any ready-made tokens."""

@@ -36,5 +36,7 @@ def evaluate(model: Model, docs: DataFrame | Corpus, **options: Any) -> dict[str
 
         replace_file(locate(settings.report, spark), render(model, figures, evidence).encode())
     if figures["accuracy"] < settings.min_accuracy:
-        raise QualityError(f"Accuracy is {figures['accuracy']:.4f}, below --min-accuracy {settings.min_accuracy:g}.", figures)
+        raise QualityError(
+            f"Accuracy is {figures['accuracy']:.4f}, below --min-accuracy {settings.min_accuracy:g}.", figures
+        )
     return figures

@@ -35,6 +35,10 @@ def fit(blocks: Blocks, card: Card, limits: LimitSettings, folds: list[Fold] | N
     classes, settings, notes = card.classes, card.settings, []
     classes.check()
     classes.priors(settings.priors)  # refuses weights that miss a class, before the long part
+    if alike := classes.lookalikes():
+        notes.append(
+            f"These labels look alike but are separate classes: {listed(f'{a!r} and {b!r}' for a, b in alike.items())}."
+        )
     judging = folds if folds and can_judge(folds) else []
     counts = _candidates(blocks, classes, widest(settings), judging, memory_limit(blocks.frame.sparkSession, limits))
     if not len(counts.terms):
@@ -47,12 +51,16 @@ def fit(blocks: Blocks, card: Card, limits: LimitSettings, folds: list[Fold] | N
             f"Fewer than {FEWEST_TEXTS} different documents are too few to choose settings or to calibrate: "
             f"this is {card.settings.variant} with alpha {card.settings.alpha:g}, uncalibrated."
         )
-    model = Model(card, in_use(counts, classes.sizes, card.settings).column(VARIANTS[str(card.settings.variant)].column))
+    model = Model(
+        card, in_use(counts, classes.sizes, card.settings).column(VARIANTS[str(card.settings.variant)].column)
+    )
     model.details["notes"] = notes
     return model
 
 
-def fit_version(spark: SparkSession, draft: Draft, record: Record, limits: LimitSettings, folds: list[Fold] | None = None) -> Model:
+def fit_version(
+    spark: SparkSession, draft: Draft, record: Record, limits: LimitSettings, folds: list[Fold] | None = None
+) -> Model:
     """Fit from the record's stored counts and commit. A model that is too large leaves its counts for `refit`."""
     try:
         model = fit(Blocks.read(spark, draft.folder, record.counts), record.card, limits, folds)
@@ -106,8 +114,12 @@ def _candidates(blocks: Blocks, classes: Classes, settings: ModelSettings, folds
     """The terms that the model or any fold might use. No others reach the driver."""
     if settings.select != "none":
         removals = [fold.removal for fold in folds if fold.removal]
-        return blocks.best(classes, limit, partial(contenders, sizes=classes.sizes, removals=removals, settings=settings))
-    return blocks.collect(classes, limit, partial(frequent, min_docs=settings.min_docs) if settings.min_docs > 1 else None)
+        return blocks.best(
+            classes, limit, partial(contenders, sizes=classes.sizes, removals=removals, settings=settings)
+        )
+    return blocks.collect(
+        classes, limit, partial(frequent, min_docs=settings.min_docs) if settings.min_docs > 1 else None
+    )
 
 
 def _suggested_top(limit: int, card: Card) -> int:

@@ -18,7 +18,9 @@ from nbspark.spark.writing import write
 def predict_to(model: Model, corpus: Corpus, settings: PredictSettings, output: OutputSettings) -> dict[str, Any]:
     label, known = column(settings.prefix + "prediction"), column(settings.prefix + "known_terms")
     tokens = Observation()  # may count a retried task twice, which is fine for a ratio but not for the documents
-    scored = predictions(model, corpus, settings).observe(tokens, F.sum(known).alias("known"), F.sum(TOKENS).alias("all"))
+    scored = predictions(model, corpus, settings).observe(
+        tokens, F.sum(known).alias("known"), F.sum(TOKENS).alias("all")
+    )
 
     def count_labels(written: DataFrame) -> dict[str | None, int]:
         return {row[0]: row[1] for row in written.groupBy(label.cast("string")).count().collect()}

@@ -38,7 +38,11 @@ def rank(docs: DataFrame | Corpus | None = None, spark: SparkSession | None = No
 
 @explained()
 def ranking(
-    spark: SparkSession, docs: DataFrame | Corpus | None, model: Path | None = None, version: int | None = None, **options: Any
+    spark: SparkSession,
+    docs: DataFrame | Corpus | None,
+    model: Path | None = None,
+    version: int | None = None,
+    **options: Any,
 ) -> pa.Table:
     if (docs is None) == (model is None):
         raise InputError("rank needs either an input or --model, and not both.")

@@ -80,7 +80,7 @@ def publish(model: Model, draft: Draft, record: Record) -> Model:
     """Write the weights beside the record's counts, and commit."""
     weights = draft.write_weights(model.to_bytes(), len(model.counts.terms))
     record = draft.commit(replace(record, card=model.card, weights=weights))
-    model.origin, model.details = Stored(draft.folder, record), model.details | record.details()
+    model.origin, model.details = model.origin or Stored(draft.folder, record), model.details | record.details()
     return model
 
 
@@ -104,7 +104,11 @@ def inspect(model: Path, version: int | None = None, spark: "SparkSession | None
 
 
 def export(
-    model: Path | Model, output: Path, version: int | None = None, overwrite: bool = False, spark: "SparkSession | None" = None
+    model: Path | Model,
+    output: Path,
+    version: int | None = None,
+    overwrite: bool = False,
+    spark: "SparkSession | None" = None,
 ) -> dict[str, Any]:
     """Write one file that scores like the model, without the counts that updates need."""
     loaded, target = model if isinstance(model, Model) else load(model, version, spark), locate(output, spark)
@@ -131,7 +135,9 @@ def _history(folder: Folder) -> list[dict[str, Any]]:
         try:
             record = folder.record(version)
         except ModelError:
-            history.append({"version": version, "created": None, "operation": "unreadable", "documents": None, "terms": None})
+            history.append(
+                {"version": version, "created": None, "operation": "unreadable", "documents": None, "terms": None}
+            )
         else:
             sizes = {"documents": sum(record.card.classes.documents), "terms": record.weights and record.weights.terms}
             history.append({"version": version, "created": record.created, "operation": record.operation, **sizes})

@@ -47,7 +47,9 @@ class Counted:
     def folds(self, settings: ModelSettings) -> list[Fold] | None:
         if not needs_holdout(settings):
             return None
-        return make_folds(self.census.sample, Tokenizer(self.tokens), self.classes, self.blocks.renames, trained_on=True)
+        return make_folds(
+            self.census.sample, Tokenizer(self.tokens), self.classes, self.blocks.renames, trained_on=True
+        )
 
     def owned(self) -> "Counted":
         """Held by the executors for as long as something refers to it, so that the corpus is never read again."""
@@ -65,7 +67,9 @@ class Counted:
     def record(self, draft: Draft, card: Card) -> Record:
         """Write the counts, as a model's only batch."""
         fingerprint, table = self.census.content_id, self.blocks.write(draft, "counts")
-        return Record("train", card, table, [Batch(self.batch or fingerprint, fingerprint, self.classes.by_name(), table)])
+        return Record(
+            "train", card, table, [Batch(self.batch or fingerprint, fingerprint, self.classes.by_name(), table)]
+        )
 
 
 def needs_holdout(settings: ModelSettings) -> bool:
@@ -83,10 +87,14 @@ def token_settings(corpus: Corpus, options: Mapping[str, Any]) -> TokenSettings:
 
 
 @contextmanager
-def counting(corpus: Corpus, tokens: TokenSettings, sampling: bool = False, batch: str | None = None) -> Iterator[Counted]:
+def counting(
+    corpus: Corpus, tokens: TokenSettings, sampling: bool = False, batch: str | None = None
+) -> Iterator[Counted]:
     with explained(), counted(corpus, tokens, sampling) as (blocks, census):
         renames, documents = new_classes(corpus, census)
-        yield Counted(replace(blocks, renames=renames), census, tokens, Classes.of(corpus.label_type.kind, documents), batch)
+        yield Counted(
+            replace(blocks, renames=renames), census, tokens, Classes.of(corpus.label_type.kind, documents), batch
+        )
 
 
 @explained()

@@ -28,7 +28,9 @@ from nbspark.workflows.stored import Path, load_version, open_folder
 
 
 @explained()
-def update(docs: DataFrame | Corpus | None = None, model: Path | None = None, spark: SparkSession | None = None, **options: Any) -> Model:
+def update(
+    docs: DataFrame | Corpus | None = None, model: Path | None = None, spark: SparkSession | None = None, **options: Any
+) -> Model:
     """Add `docs` to the model folder as one batch, and drop the batches in `forget`. Safe to run twice."""
     refuse_unknown(options, ColumnSettings, BatchSettings, ForgetSettings, LimitSettings)
     corpus = None if docs is None else Corpus.of(docs, ColumnSettings.among(options))
@@ -39,7 +41,9 @@ def update(docs: DataFrame | Corpus | None = None, model: Path | None = None, sp
     with drafting(open_folder(model, spark)) as draft:
         old = draft.folder.open()
         if unknown := set(forget) - {batch.id for batch in old.batches} - set(old.forgotten):
-            raise InputError(f"There is no batch {listed(sorted(unknown))}. The model has: {listed(b.id for b in old.batches)}.")
+            raise InputError(
+                f"There is no batch {listed(sorted(unknown))}. The model has: {listed(b.id for b in old.batches)}."
+            )
         kept, dropped = [b for b in old.batches if b.id not in forget], [b for b in old.batches if b.id in forget]
         added, details = _new_batch(draft, corpus, name, old, kept) if corpus else ([], {})
         if [(b.id, b.fingerprint) for b in added] == [(b.id, b.fingerprint) for b in dropped]:
@@ -58,7 +62,10 @@ def update(docs: DataFrame | Corpus | None = None, model: Path | None = None, sp
 def merge(*models: Path | Sequence[Path], model: Path, spark: SparkSession | None = None, **options: Any) -> Model:
     """Add up the models' counts, under the first one's settings, as the next version of the folder `model`."""
     refuse_unknown(options, LimitSettings)
-    spark, paths = active(spark), [p for given in models for p in (given if isinstance(given, list | tuple) else [given])]
+    spark, paths = (
+        active(spark),
+        [p for given in models for p in (given if isinstance(given, list | tuple) else [given])],
+    )
     if len(paths) < 2:
         raise InputError("merge needs two models or more.")
     with drafting(open_folder(model, spark)) as draft:
@@ -71,7 +78,8 @@ def merge(*models: Path | Sequence[Path], model: Path, spark: SparkSession | Non
             renames = known.renames(classes.by_name(), LabelType(classes.kind))
             own = record if folder.root.uri == draft.folder.root.uri else draft.adopt(folder, record, f"{at}-")
             batches += [
-                replace(b, documents=dict(renamed(b.documents, renames)), table=_renamed(b.table, renames)) for b in own.batches
+                replace(b, documents=dict(renamed(b.documents, renames)), table=_renamed(b.table, renames))
+                for b in own.batches
             ]
             totals.append(Blocks.read(spark, folder, _renamed(record.counts, renames)))
         card = replace(first, classes=_classes(first.classes.kind, batches))
@@ -81,7 +89,11 @@ def merge(*models: Path | Sequence[Path], model: Path, spark: SparkSession | Non
 
 @explained()
 def refit(
-    model: Path, version: int | None = None, validation: DataFrame | Corpus | None = None, spark: SparkSession | None = None, **options: Any
+    model: Path,
+    version: int | None = None,
+    validation: DataFrame | Corpus | None = None,
+    spark: SparkSession | None = None,
+    **options: Any,
 ) -> Model:
     """A new version with other settings, from the stored counts. With `version` alone, it rolls back to that one.
 
@@ -97,7 +109,9 @@ def refit(
         changes = {name: options[name] for name in ModelSettings.declared() if options.get(name) is not None}
         card = _refitted_card(old.card, changes, validating=corpus is not None)
         folds = _validation_folds(corpus, card) if corpus else None
-        fitted = fit_version(spark, draft, replace(old, operation="refit", card=card), LimitSettings.among(options), folds)
+        fitted = fit_version(
+            spark, draft, replace(old, operation="refit", card=card), LimitSettings.among(options), folds
+        )
     if card.settings.calibrate and not fitted.card.calibration and (old.card.calibration or changes.get("calibrate")):
         fitted.details["notes"].append(
             "Calibration was dropped, because it does not fit these settings: probabilities are now the textbook's. "
@@ -106,7 +120,9 @@ def refit(
     return fitted
 
 
-def _new_batch(draft: Draft, corpus: Corpus, name: str | None, old: Record, kept: list[Batch]) -> tuple[list[Batch], dict[str, Any]]:
+def _new_batch(
+    draft: Draft, corpus: Corpus, name: str | None, old: Record, kept: list[Batch]
+) -> tuple[list[Batch], dict[str, Any]]:
     """The batch, counted and written, unless the model has it already."""
     corpus.check_tokenizer(old.card.tokens)
     with counted(corpus, old.card.tokens, sampling=False, shards=old.counts.shards) as (blocks, census):
@@ -114,7 +130,9 @@ def _new_batch(draft: Draft, corpus: Corpus, name: str | None, old: Record, kept
         details, fingerprint = reading_details(corpus, census, renames), census.content_id
         twins = [batch for batch in kept if (batch.id == name if name else batch.fingerprint == fingerprint)]
         if twins and twins[0].fingerprint != fingerprint:
-            raise InputError(f"The model already has a batch '{name}' with other content. To replace it, add --forget {name}.")
+            raise InputError(
+                f"The model already has a batch '{name}' with other content. To replace it, add --forget {name}."
+            )
         if twins:
             return [], details
         table = replace(blocks, renames=renames).write(draft, "batch")
@@ -137,17 +155,23 @@ def _classes(kind: str, batches: list[Batch]) -> Classes:
 
 
 def _renamed(table: Table, renames: dict[str, str]) -> Table:
-    return replace(table, renames=renames | {spelling: renames.get(name, name) for spelling, name in table.renames.items()})
+    return replace(
+        table, renames=renames | {spelling: renames.get(name, name) for spelling, name in table.renames.items()}
+    )
 
 
 def _refuse_unmergeable(records: list[Record], paths: list[Any]) -> None:
     first, seen = asdict(records[0].card.tokens), dict[str, Any]()
     for record, path in zip(records, paths, strict=True):
         if unlike := [flag(name) for name, value in asdict(record.card.tokens).items() if value != first[name]]:
-            raise InputError(f"{paths[0]} and {path} tokenize differently ({listed(unlike)}), so their counts do not add.")
+            raise InputError(
+                f"{paths[0]} and {path} tokenize differently ({listed(unlike)}), so their counts do not add."
+            )
         for batch in record.batches:
             if holder := seen.get(batch.id) or seen.get(batch.fingerprint):
-                raise InputError(f"Batch '{batch.id}' of {path} is also in {holder}, by name or content, and would count twice.")
+                raise InputError(
+                    f"Batch '{batch.id}' of {path} is also in {holder}, by name or content, and would count twice."
+                )
         seen |= {key: path for batch in record.batches for key in (batch.id, batch.fingerprint)}
 
 
@@ -167,7 +191,7 @@ def _refitted_card(card: Card, changes: dict[str, Any], validating: bool) -> Car
         raise InputError("refit chooses nothing by itself: give --top K, or --validation INPUT to choose it on.")
     still_fits = replace(settings, metric=card.settings.metric, calibrate=card.settings.calibrate) == card.settings
     return Card(
-        card.tokens, settings, card.classes, tuple(sorted({*reopened, *settings.open})),
+        card.tokens, settings, card.classes, tuple(dict.fromkeys([*reopened, *settings.open])),
         card.calibration if still_fits and settings.calibrate else None, card.validation if still_fits else None,
     )  # fmt: skip
 

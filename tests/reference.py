@@ -1,0 +1,109 @@
+"""Plain, slow versions of what nbspark computes, and seeded corpora to compare them on."""
+
+import random
+import unicodedata
+from collections import Counter
+from itertools import groupby
+
+import numpy as np
+import pyarrow as pa
+import regex
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.naive_bayes import BernoulliNB, ComplementNB, MultinomialNB
+from sklearn.preprocessing import normalize
+
+from nbspark.bayes.census import Survey
+from nbspark.bayes.counts import Counts
+from nbspark.bayes.selection import in_use
+from nbspark.bayes.variants import VARIANTS
+from nbspark.card import Card
+from nbspark.labels import Classes
+from nbspark.model import Model
+from nbspark.settings import ModelSettings, TokenSettings
+from nbspark.text.tokenizer import Tokenizer
+
+TEXTBOOK = [
+    ("china", "Chinese Beijing Chinese"),
+    ("china", "Chinese Chinese Shanghai"),
+    ("china", "Chinese Macao"),
+    ("other", "Tokyo Japan Chinese"),
+]
+QUERY = "Chinese Chinese Chinese Tokyo Japan"
+CJK = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}ー々]")
+SELECTORS = regex.compile(r"\p{Variation_Selector}")
+
+
+def tokens(text, ngrams=1):
+    def kind(character):
+        return unicodedata.category(character)[0] in "LMN" and ("cjk" if CJK.match(character) else "word")
+
+    folded = "".join(c.lower()[0] for c in SELECTORS.sub("", unicodedata.normalize("NFKC", text)))
+    runs, found = [(key, "".join(run)) for key, run in groupby(folded, kind) if key], []
+    for key, group in groupby(runs, lambda run: run[0]):
+        pieces = [piece for _, piece in group]
+        if key == "word":
+            found += [" ".join(pieces[i : i + n]) for n in range(1, ngrams + 1) for i in range(len(pieces) - n + 1)]
+        else:
+            found += [piece[i : i + n] for piece in pieces for n in (1, 2) for i in range(len(piece) - n + 1)]
+    return found
+
+
+def pair_counts(rows, ngrams=1):
+    """{(term, label): (documents, occurrences)}"""
+    documents, occurrences = Counter(), Counter()
+    for label, text in rows:
+        pairs = [(term, label) for term in tokens(text or "", ngrams)]
+        documents.update(set(pairs))
+        occurrences.update(pairs)
+    return {pair: (documents[pair], occurrences[pair]) for pair in documents}
+
+
+def corpus(size, seed=0, labels=("a", "b", "c")):
+    """Overlapping classes of unequal size, with rare words, Chinese, accents and Korean."""
+    draw, extras = (
+        random.Random(seed),
+        ["手机很好", "快递太慢", "café", "cafe\u0301", "한국어", "ＦＵＬＬ", "extraordinarily"],
+    )
+    rows = []
+    for _ in range(size):
+        at = min(draw.randrange(len(labels)), draw.randrange(len(labels) + 1))
+        words = [f"w{int(draw.paretovariate(0.5)) + at * (draw.random() < 0.4)}" for _ in range(draw.randrange(2, 25))]
+        rows.append((labels[at], " ".join([*words, draw.choice(extras[at % 3 :])])))
+    return rows
+
+
+def frame(spark, rows, kind="string"):
+    return spark.createDataFrame(rows, f"label {kind}, text string")
+
+
+def survey(rows, **options):
+    """(counts, census, classes) with no Spark."""
+    taker = Survey(Tokenizer(TokenSettings.among(options)), sampling=True)
+    parts = [*taker.read(pa.array([text for _, text in rows]), pa.array([label for label, _ in rows])), taker.counts()]
+    census = taker.census()
+    classes = Classes.of("string", census.documents)
+    return Counts.total(parts).relabelled(classes.names, {}), census, classes
+
+
+def local_model(rows, variant="multinomial", alpha=1, **options):
+    counts, _, classes = survey(rows, **options)
+    settings = ModelSettings.among(options | {"variant": variant, "alpha": alpha})
+    used = in_use(counts, classes.sizes, settings).column(VARIANTS[variant].column)
+    return Model(Card(TokenSettings.among(options), settings, classes), used)
+
+
+def matrices(train, test, analyzer=tokens):
+    vectorizer = CountVectorizer(analyzer=analyzer)
+    return vectorizer.fit_transform(train), vectorizer.transform(test), vectorizer.get_feature_names_out()
+
+
+def scikit_learn(variant, alpha, train, labels, test):
+    """The matching scikit-learn model, and the test matrix as that reads it."""
+    train, test = train.astype(float), test.astype(float)
+    if variant.startswith("binary"):
+        train, test = train.sign(), test.sign()
+    if variant.startswith("scaled"):
+        train, test = normalize(train.log1p()), normalize(test.log1p())
+        train.data = np.maximum(np.floor(train.data * 4096 + 0.5), 1) / 4096
+    kind = BernoulliNB if variant == "bernoulli" else ComplementNB if "complement" in variant else MultinomialNB
+    return kind(alpha=alpha).fit(train, labels), test
