@@ -1,4 +1,4 @@
-"""How kernels are compiled, and the two machine operations that numba lacks."""
+"""How kernels are compiled, and the few machine operations that numba lacks."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,8 +10,9 @@ from numba.extending import intrinsic
 
 # Indexing with an unsigned number spares numba's test for negative indices.
 u = np.uint64
+LANES = 8
 
-inlined = numba.njit(forceinline=True, _nrt=False)
+inlined = numba.njit(forceinline=True)
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -22,9 +23,10 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
         return numba.njit(error_model="numpy")(function)
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any, kind: Any) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, args[0])
-    index = context.cast(builder, args[1], signature.args[1], numba.intp)
+def _address(context: Any, builder: Any, signature: Any, args: Any, kind: Any, first: int = 0) -> Any:
+    """A pointer to `kind`, from the array and the index that are arguments `first` and `first + 1`."""
+    array = context.make_array(signature.args[first])(context, builder, args[first])
+    index = context.cast(builder, args[first + 1], signature.args[first + 1], numba.intp)
     return builder.bitcast(builder.gep(array.data, [index]), kind.as_pointer())
 
 
@@ -50,3 +52,20 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
         return context.get_dummy_value()
 
     return numba.void(array, index), generate
+
+
+@intrinsic
+def add_scaled(typing: Any, sums: Any, at: Any, values: Any, start: Any, factor: Any) -> Any:
+    """sums[at : at + LANES] += factor * values[start : start + LANES], by flat index, as one vector operation."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = ir.VectorType(ir.DoubleType(), LANES)
+        target, source = (_address(context, builder, signature, args, vector, first) for first in (0, 2))
+        factors = vector(None)
+        for lane in range(LANES):
+            factors = builder.insert_element(factors, args[4], ir.IntType(32)(lane))
+        product = builder.fmul(builder.load(source, align=8), factors)
+        builder.store(builder.fadd(builder.load(target, align=8), product), target, align=8)
+        return context.get_dummy_value()
+
+    return numba.void(sums, at, values, start, numba.float64), generate

@@ -93,6 +93,10 @@ class Counts:
         pairs = np.arange(indptr[-1]) + np.repeat(starts - indptr[:-1], widths)
         return Counts(self.terms.take(rows), self.labels, indptr, self.classes[pairs], self.values.take(pairs, axis=0))
 
+    def commonest_first(self) -> "Counts":
+        """Roughly so, which is enough: the terms that scoring meets most then lie together, and win their hash slots."""
+        return self.take(np.argsort(-np.log2(self.per_term(0)).astype(np.int8), kind="stable"))
+
     def split(self, shards: int) -> Iterator[tuple[int, "Counts"]]:
         """The terms by their hash, so that each term has the same shard wherever it was counted."""
         homes = (Strings.of(self.terms).hashes() % u(shards)).astype(np.int32)

@@ -1,12 +1,16 @@
 """The one scorer, for every variant."""
 
+from collections.abc import Iterable
+from typing import NamedTuple
+
 import numpy as np
 
 from nbspark.bayes.counts import Counts
 from nbspark.bayes.variants import Margins, SmoothedLog, Variant
-from nbspark.jit import kernel, u
+from nbspark.jit import LANES, add_scaled, kernel, u
 from nbspark.text.vocabulary import Bags
 
+DENSE_CELLS = 2**19
 ROUNDING = 1e-14  # scores this close, relative to their size, differ only by the order of a sum: they tie
 
 
@@ -18,16 +22,18 @@ class Scorer:
         self.weights = variant.weights(counts, margins, SmoothedLog(alpha, variant.unit))
         # A class is empty only in a validation fold, where retraining would not have known it at all.
         self.log_priors = np.log(priors, out=np.full(priors.size, -np.inf), where=margins.documents > 0)
-        self._bias = self.weights.bias + (self.log_priors if variant.has_prior else 0)
-        self._bias[margins.documents == 0] = -np.inf
+        bias = self.weights.bias + (self.log_priors if variant.has_prior else 0)
+        parts = self.weights._replace(bias=np.where(margins.documents > 0, bias, -np.inf))
+        self._finite = Linear.of(counts, (part.real for part in parts))
+        self._zeros = Linear.of(counts, (part.imag for part in parts)) if alpha == 0 else None
 
     def scores(self, bags: Bags) -> np.ndarray:
         """Documents × classes: the log of the joint probability, −inf for an impossible class."""
-        table = self.counts.indptr, self.counts.classes, *self.weights[:3], self._bias
-        scores = _scores(bags.indptr, bags.terms, self.variant.amounts(bags), *table)
-        if scores.dtype.kind == "c":
-            zeros = np.where(np.isfinite(scores.real), scores.imag, np.inf)
-            scores = np.where(zeros <= zeros.min(axis=1, keepdims=True) + 1e-9, scores.real, -np.inf)
+        documents = bags.indptr, bags.terms, self.variant.amounts(bags)
+        scores = _scores(*documents, *self._finite)
+        if self._zeros:  # the classes with the fewest factors of α win
+            zeros = np.where(np.isfinite(scores), _scores(*documents, *self._zeros), np.inf)
+            scores[zeros > zeros.min(axis=1, keepdims=True) + 1e-9] = -np.inf
         if not self.variant.has_prior:
             scores[bags.lengths == 0] = self.log_priors
         return scores
@@ -67,30 +73,48 @@ def winners(scores: np.ndarray) -> np.ndarray:
     return best
 
 
+class Linear(NamedTuple):
+    """Real weights laid out for speed. The first terms, which are the commonest, have a dense row each."""
+
+    dense: np.ndarray
+    indptr: np.ndarray
+    classes: np.ndarray
+    pairs: np.ndarray
+    per_term: np.ndarray
+    per_token: np.ndarray
+    bias: np.ndarray
+
+    @classmethod
+    def of(cls, counts: Counts, weights: Iterable[np.ndarray]) -> "Linear":
+        pairs, per_term, per_token, bias = map(np.ascontiguousarray, weights)
+        width = -(-bias.size // LANES) * LANES
+        dense = np.zeros((min(DENSE_CELLS // width, len(counts.terms)), width))
+        indptr = counts.indptr[: len(dense) + 1]
+        dense[np.repeat(np.arange(len(dense)), np.diff(indptr)), counts.classes[: indptr[-1]]] = pairs[: indptr[-1]]
+        return cls(dense, counts.indptr, counts.classes, pairs, per_term, per_token, bias)
+
+
 @kernel
 def _scores(
-    offsets: np.ndarray, terms: np.ndarray, amounts: np.ndarray, indptr: np.ndarray, classes: np.ndarray,
-    pairs: np.ndarray, per_term: np.ndarray, per_token: np.ndarray, bias: np.ndarray,
+    offsets: np.ndarray, terms: np.ndarray, amounts: np.ndarray, dense: np.ndarray, indptr: np.ndarray,
+    classes: np.ndarray, pairs: np.ndarray, per_term: np.ndarray, per_token: np.ndarray, bias: np.ndarray,
 ) -> np.ndarray:  # fmt: skip
-    size = u(bias.size)
-    scores, sums = np.empty((offsets.size - 1, bias.size), bias.dtype), np.empty(bias.size, bias.dtype)
-    firsts, lasts = np.empty(terms.size, np.uint64), np.empty(terms.size, np.uint64)
-    for i in range(terms.size):  # a loop of its own, so that its cache misses overlap
-        firsts[i], lasts[i] = indptr[terms[i]], indptr[u(terms[i]) + u(1)]
+    common, width = u(dense.shape[0]), u(dense.shape[1])
+    scores, sums = np.empty((offsets.size - 1, bias.size)), np.empty(dense.shape[1])
     for row in range(offsets.size - 1):
         sums[:] = 0
-        total, shared = 0.0, sums[0]
+        total = shared = 0.0
         for i in range(u(offsets[row]), u(offsets[row + 1])):
-            amount, first = amounts[i], firsts[i]
+            term, amount = u(terms[i]), amounts[i]
             total += amount
             if per_term.size:
-                shared += amount * per_term[terms[i]]
-            if lasts[i] - first == size:  # a common term is in every class, and needs no indices
-                for label in range(size):
-                    sums[label] += amount * pairs[first + label]
+                shared += amount * per_term[term]
+            if term < common:
+                for block in range(width // u(LANES)):
+                    add_scaled(sums, block * u(LANES), dense, term * width + block * u(LANES), amount)
             else:
-                for pair in range(first, lasts[i]):
+                for pair in range(u(indptr[term]), u(indptr[term + u(1)])):
                     sums[classes[pair]] += amount * pairs[pair]
-        for label in range(size):
+        for label in range(bias.size):
             scores[row, label] = sums[label] + shared + total * per_token[label] + bias[label]
     return scores

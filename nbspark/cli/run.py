@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
@@ -67,8 +68,11 @@ class Run(ExitStack):
             self.settings.master or properties.get("spark.master"),
             bool({"table", "output_table"} & set(self.given)),
         )
-        session = start(master, properties, self.settings.verbose, hive)
-        self.callback(session.stop)
+        with ThreadPoolExecutor(1) as meanwhile:
+            meanwhile.submit(_warm_up)
+            session = start(master, properties, self.settings.verbose, hive)
+        if not session.conf.get("spark.master", "").startswith("local["):  # a local JVM ends with us, and sooner
+            self.callback(session.stop)
         self.enter_context(explained())
         if sys.stderr.isatty() and not self.settings.verbose:
             self._progress.enter_context(progress_bar(session))
@@ -108,3 +112,13 @@ class Run(ExitStack):
             print(json.dumps(result, allow_nan=False, default=str))
         else:
             show(result)
+
+
+def _warm_up() -> None:
+    """A second of loading that can pass while the JVM starts."""
+    import scipy.optimize  # noqa: F401
+
+    from nbspark.settings import TokenSettings
+    from nbspark.text.tokenizer import Tokenizer
+
+    Tokenizer(TokenSettings()).tokenize("a")

@@ -61,5 +61,7 @@ def detached(frame: DataFrame) -> DataFrame:
 
 
 def batch_limits() -> dict[str, str]:
-    """Spark 3.5 bounds an Arrow batch by rows alone, and hangs on 10,000 long documents."""
-    return {"spark.sql.execution.arrow.maxRecordsPerBatch": "1000"} if pyspark.__version__.startswith("3.") else {}
+    """Small Arrow batches stay in the processor's cache. Spark 3.5 bounds them by rows alone, and hangs on huge ones."""
+    if pyspark.__version__.startswith("3."):
+        return {"spark.sql.execution.arrow.maxRecordsPerBatch": "1000"}
+    return {"spark.sql.execution.arrow.maxBytesPerBatch": "2m"}

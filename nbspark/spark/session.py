@@ -33,7 +33,7 @@ def start(master: str | None, properties: Mapping[str, str], verbose: bool = Fal
         raise InputError("Under spark-submit, give --master to spark-submit itself, before the script's name.")
     session = SparkSession.builder.config(map=catalog | dict(properties)).getOrCreate()
     for key, value in batch_limits().items():
-        session.conf.set(key, session.conf.get(key, value))
+        session.conf.set(key, session.conf.get(key, None) or value)
     return session
 
 
@@ -55,6 +55,7 @@ def _defaults(master: str | None) -> dict[str, str]:
         "spark.ui.enabled": "false",
         "spark.driver.defaultJavaOptions": "-XX:+UseParallelGC",
         "spark.sql.shuffle.partitions": str(_cores()),
+        "spark.sql.files.maxPartitionNum": str(2 * _cores()),  # a longer task adds up more before the shuffle
     }
 
 
@@ -81,7 +82,8 @@ def _launch(properties: dict[str, str], verbose: bool) -> SparkSession:
             lines = [*log.read().decode(errors="replace").splitlines(), *str(error).splitlines()]
             causes = [line.strip() for line in lines if "Error" in line or "Exception" in line] or lines[-1:]
             raise _failure_to_start(causes) from None
-    session.sparkContext.setLogLevel("WARN" if verbose else "OFF")
+    if not verbose:
+        session.sparkContext.setLogLevel("OFF")
     return session
 
 

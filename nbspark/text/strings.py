@@ -12,6 +12,7 @@ from nbspark.jit import inlined, kernel, load_word, u
 MAX_DOCUMENT_BYTES = 100 * 2**20
 CHUNK_BYTES = 2**18  # a chunk and its tokens stay in the processor's cache
 MIXER = u(0x9E3779B97F4A7C15)
+_MASKS = np.array([256 ** max(count, 0) - 1 for count in range(-8, 9)], np.uint64)
 
 
 class Strings(NamedTuple):
@@ -98,6 +99,11 @@ def word_at(data: np.ndarray, at: int) -> np.uint64:
     """Eight bytes from `at` on, with zeros past the end of the data."""
     if at + 8 <= data.size:
         return load_word(data, at)
+    return _last_word(data, at)
+
+
+@kernel
+def _last_word(data: np.ndarray, at: int) -> np.uint64:
     word = u(0)
     for i in range(at, data.size):
         word |= u(data[i]) << u(8 * (i - at))
@@ -106,8 +112,7 @@ def word_at(data: np.ndarray, at: int) -> np.uint64:
 
 @inlined
 def first_bytes(word: np.uint64, count: int) -> np.uint64:
-    half = u(4 * min(max(count, 0), 8))  # in two steps, because a shift by 64 is undefined
-    return word & ((u(1) << half << half) - u(1))
+    return word & _MASKS[u(min(count, 8) + 8)]
 
 
 @inlined

@@ -62,7 +62,7 @@ class Vocabulary:
 
     def bags(self, tokens: Tokens, adding: bool = False) -> Bags:
         numbers = self._numbers(tokens.strings, adding)
-        return Bags(*_bag(numbers, tokens.offsets, self._places))
+        return Bags(*_bag(numbers, tokens.offsets, self._seen))
 
     def _numbers(self, strings: Strings, adding: bool) -> np.ndarray:
         numbers, done = np.empty(strings.starts.size, np.int32), 0
@@ -77,7 +77,7 @@ class Vocabulary:
         self._slots = np.zeros((most_terms * 8 // 5 + 256, 2), np.uint64)
         self._spellings = np.empty(most_bytes, np.uint8)
         self._bounds = np.zeros(most_terms + 1, np.uint32)
-        self._places = np.zeros(most_terms + 1, np.uint32)
+        self._seen = np.zeros(most_terms + 1, np.uint32)
         self._size = 0
 
     def _grow(self, extra_bytes: int) -> None:
@@ -141,22 +141,17 @@ def _look_up(
 
 
 @kernel
-def _bag(numbers: np.ndarray, offsets: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, ...]:
-    """`places[term]` is where the term was last put. It is checked before use, so it never needs clearing."""
-    terms, counts = np.empty(numbers.size, np.uint32), np.zeros(numbers.size, np.uint32)
-    indptr, lengths, size = np.zeros(offsets.size, np.int64), np.zeros(offsets.size - 1, np.int64), 0
+def _bag(numbers: np.ndarray, offsets: np.ndarray, seen: np.ndarray) -> tuple[np.ndarray, ...]:
+    """`seen[term + 1]` counts the term in the current document. Between documents it is 0."""
+    terms, counts = np.empty(numbers.size + 1, np.uint32), np.empty(numbers.size, np.uint32)
+    indptr, lengths, size = np.zeros(offsets.size, np.int64), np.empty(offsets.size - 1, np.int64), 0
     for row in range(offsets.size - 1):
-        first, length = size, 0
-        for i in range(offsets[row], offsets[row + 1]):
-            number = numbers[u(i)]
-            if number == UNKNOWN:
-                continue
-            place = np.int64(places[u(number)])
-            place = place if u(place - first) < u(size - first) else size
-            terms[u(size)] = number
-            place = place if terms[u(place)] == number else size
-            places[u(number)] = place
-            counts[u(place)] += 1
-            size, length = size + (place == size), length + 1
-        indptr[row + 1], lengths[row] = size, length
+        seen[0] = 1  # so an unknown token never looks new
+        for i in range(u(offsets[row]), u(offsets[row + 1])):
+            times = seen[u(numbers[i] + 1)]
+            seen[u(numbers[i] + 1)], terms[u(size)] = times + 1, numbers[i]
+            size += times == 0
+        for i in range(u(indptr[row]), u(size)):
+            counts[i], seen[u(terms[i]) + u(1)] = seen[u(terms[i]) + u(1)], 0
+        indptr[row + 1], lengths[row] = size, offsets[row + 1] - offsets[row] - (seen[0] - 1)
     return indptr, terms[:size], counts[:size], lengths

@@ -51,9 +51,8 @@ def fit(blocks: Blocks, card: Card, limits: LimitSettings, folds: list[Fold] | N
             f"Fewer than {FEWEST_TEXTS} different documents are too few to choose settings or to calibrate: "
             f"this is {card.settings.variant} with alpha {card.settings.alpha:g}, uncalibrated."
         )
-    model = Model(
-        card, in_use(counts, classes.sizes, card.settings).column(VARIANTS[str(card.settings.variant)].column)
-    )
+    used = in_use(counts, classes.sizes, card.settings).column(VARIANTS[str(card.settings.variant)].column)
+    model = Model(card, used.commonest_first())
     model.details["notes"] = notes
     return model
 
