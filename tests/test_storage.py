@@ -1,0 +1,132 @@
+"""The model folder, with no Spark."""
+
+import json
+import os
+import shutil
+import sys
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+from processes import run
+
+import nbspark
+from nbspark.errors import ConflictError, InputError, ModelError
+from nbspark.storage.draft import drafting
+from nbspark.workflows.stored import open_folder, publish
+
+FIXTURE = Path(__file__).parent / "fixtures" / "format-1" / "model"
+TEXTS = ["w1 w2 café", "手机"]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(FIXTURE, tmp_path / "model")
+
+
+@pytest.fixture(scope="module")
+def model():
+    return nbspark.load(FIXTURE)
+
+
+def test_loading_and_scoring_import_no_pyspark():
+    code = "import nbspark, sys; nbspark.load(sys.argv[1]).explain('w1'); print('pyspark' in sys.modules)"
+    assert run("-c", code, FIXTURE, program=[sys.executable]).stdout == "False\n"
+
+
+@pytest.mark.parametrize("harm", [Path.unlink, lambda file: os.truncate(file, file.stat().st_size // 2)])
+def test_every_file_of_a_version_is_missed(model, tmp_path, harm):
+    for _ in range(2):
+        model.save(tmp_path / "whole")
+    files = [*tmp_path.glob("whole/data/000002-*/**/*.parquet"), tmp_path / "whole/versions/000002.json"]
+    assert len(files) >= 5
+    for at, file in enumerate(files):
+        copy = shutil.copytree(tmp_path / "whole", tmp_path / str(at))
+        harm(copy / file.relative_to(tmp_path / "whole"))
+        with pytest.raises(ModelError, match="damaged"):
+            nbspark.load(copy)
+        assert nbspark.load(copy, version=1).labels == model.labels
+
+
+def test_a_flipped_bit_never_changes_a_score(model):
+    packed, expected = model.to_bytes(), model.predict_proba(TEXTS)
+    for at in np.random.default_rng(0).choice(len(packed), 200):
+        try:
+            loaded = nbspark.Model.from_bytes(packed[:at] + bytes([packed[at] ^ 4]) + packed[at + 1 :])
+        except ModelError:
+            continue
+        assert np.array_equal(loaded.predict_proba(TEXTS), expected)
+
+
+@pytest.mark.parametrize(("change", "message"), [({"format": 2}, "Upgrade nbspark"), ({"label_type": "int"}, "damaged")])
+def test_a_changed_record(folder, change, message):
+    record = folder / "versions" / "000002.json"
+    record.write_text(json.dumps(json.loads(record.read_bytes()) | change))
+    with pytest.raises(ModelError, match=message):
+        nbspark.load(folder)
+
+
+def test_missing_models_and_versions(folder, tmp_path):
+    with pytest.raises(ModelError, match="no model at"):
+        nbspark.load(tmp_path / "none")
+    with pytest.raises(ModelError, match=r"no version 9\. It has: 1, 2"):
+        nbspark.load(folder, version=9)
+    with pytest.raises(ModelError, match="not an nbspark model"):
+        nbspark.load(__file__)
+
+
+def test_export(folder, tmp_path, model):
+    nbspark.export(folder, tmp_path / "small")
+    assert np.array_equal(nbspark.load(tmp_path / "small").predict_proba(TEXTS), model.predict_proba(TEXTS))
+    with pytest.raises(InputError, match="--overwrite"):
+        nbspark.export(folder, tmp_path / "small")
+    with pytest.raises(InputError, match="part of the model"):
+        nbspark.export(folder, folder / "versions" / "000002.json", overwrite=True)
+
+
+def test_the_loser_of_a_race_fails_even_after_a_prune(folder, model):
+    with pytest.raises(ConflictError), drafting(open_folder(folder, None)) as slow:
+        record = model.origin.record(slow, model.card)
+        for _ in range(2):
+            model.save(folder)
+        nbspark.prune(folder, keep=1)
+        publish(nbspark.load(FIXTURE), slow, record)
+    assert [version["version"] for version in nbspark.inspect(folder)["versions"]] == [4]
+    assert len(list(folder.glob("data/*"))) == 1
+
+
+def test_prune_spares_a_write_in_progress_and_what_it_builds_on(folder):
+    with drafting(open_folder(folder, None), base=1) as draft:
+        old = nbspark.load(folder, version=1)
+        assert nbspark.prune(folder, keep=1)["kept"] == [1, 2]
+        publish(old, draft, old.origin.record(draft, old.card))
+    assert nbspark.prune(folder, keep=1)["deleted"] == [1, 2]
+    assert nbspark.load(folder).terms == old.terms
+
+
+def test_prune_waits_for_a_run_on_another_machine(folder):
+    lease = folder / "data" / "000003-0123456789ab" / "lease.json"
+    lease.parent.mkdir()
+    lease.write_text('{"machine": "elsewhere", "pid": 1}')
+    assert nbspark.prune(folder, keep=5)["leftovers"] == 0
+    os.utime(lease, (0, 0))
+    assert nbspark.prune(folder, keep=5)["leftovers"] == 1 and not lease.parent.exists()
+
+
+def test_a_reader_sees_a_whole_model_during_writes_and_prunes(folder):
+    models, done, failures = [nbspark.load(FIXTURE, version=version) for version in (1, 2)], threading.Event(), []
+
+    def write():
+        try:
+            for at in range(40):
+                models[at % 2].save(folder)
+                nbspark.prune(folder, keep=1)
+        except Exception as error:
+            failures.append(error)
+        done.set()
+
+    threading.Thread(target=write).start()
+    while not done.is_set():
+        assert nbspark.load(folder).terms in (models[0].terms, models[1].terms)
+    assert not failures
