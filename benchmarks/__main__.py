@@ -39,7 +39,7 @@ SOURCE = {"multiple": True, "type": click.Path(exists=True, resolve_path=True)}
 def main(
     suites: tuple[str, ...], corpora: Path | None, megabytes: int, work: Path, peers: bool, **sources: tuple[str, ...]
 ) -> None:
-    """Run the named suites, or all whose sources are given. Grown corpora stay in --work: clear it if sources change."""
+    """Run the named suites, or all whose sources are given. Clear --work when the sources change."""
     work.mkdir(parents=True, exist_ok=True)
     os.environ["PYSPARK_PYTHON"] = sys.executable
     missing = {name for name, paths in (sources | {"accuracy": corpora}).items() if not paths}

@@ -56,5 +56,5 @@ class Card:
 def refuse_newer(stored: dict[str, Any], where: object) -> None:
     if stored["format"] > FORMAT:
         raise ModelError(
-            f"{where} has model format {stored['format']}, which is newer than this nbspark's {FORMAT}. Upgrade nbspark."
+            f"{where} has model format {stored['format']}, newer than this nbspark's {FORMAT}. Upgrade nbspark."
         )

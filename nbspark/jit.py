@@ -4,15 +4,17 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+import numba.extending
 import numpy as np
 from llvmlite import ir
-from numba.extending import intrinsic
 
 # Indexing with an unsigned number spares numba's test for negative indices.
 u = np.uint64
+signed: Any = np.int64  # which is what `int` means in a kernel
 LANES = 8
 
-inlined = numba.njit(forceinline=True)
+inlined: Any = numba.njit(forceinline=True)
+intrinsic: Any = numba.extending.intrinsic
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:

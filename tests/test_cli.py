@@ -36,15 +36,23 @@ def test_the_main_job(call):
     trained = call("train", TRAIN, "--model", "m", "--json")
     assert (trained["documents"], trained["classes"]["login"], trained["settings"]["alpha"]) == (48, 16, 1)
     assert "accuracy 100.00%" in call("evaluate", TEST, "--model", "m")
-    summary = call("predict", TEST, "--model", "m", "--output", "out.csv", "--top-labels", 2, "--threshold", 0.9, "--json")
+    summary = call(
+        "predict", TEST, "--model", "m", "--output", "out.csv", "--top-labels", 2, "--threshold", 0.9, "--json"
+    )
     with open("out.csv", encoding="utf-8-sig") as written, open(TEST, encoding="utf-8") as given:
         rows, texts = list(csv.DictReader(written)), [row["text"] for row in csv.DictReader(given)]
     assert [row["text"] for row in rows] == texts and json.loads(rows[0]["top_labels"])[0]["label"] == "billing"
-    assert summary["below_threshold"] == sum(not row["prediction"] for row in rows) == 18 - sum(summary["predictions"].values())
+    assert (
+        summary["below_threshold"]
+        == sum(not row["prediction"] for row in rows)
+        == 18 - sum(summary["predictions"].values())
+    )
     tokens = [call("explain", "--model", "m", text, "--json") for text in texts]
     assert 0 < summary["unknown_token_share"] < 1 and tokens[0]["prediction"] == "billing"
     assert "--overwrite" in call("predict", TEST, "--model", "m", "--output", "out.csv", status=2)
-    assert call("rank", TRAIN, "--by", "mi", "--top", 3, "--json") == call("rank", "--model", "m", "--by", "mi", "--top", 3, "--json")
+    assert call("rank", TRAIN, "--by", "mi", "--top", 3, "--json") == call(
+        "rank", "--model", "m", "--by", "mi", "--top", 3, "--json"
+    )
     assert "6 terms written" in call("rank", "--model", "m", "--per-class", "--top", 2, "--output", "terms.jsonl")
     assert "密码" in call("inspect", "--model", "m")
 
@@ -119,5 +127,13 @@ def test_a_real_process_prints_only_its_json_whatever_the_locale(java, tmp_path)
 
 
 def test_spark_submit(java, tmp_path):
-    submit = [spark_tool("spark-submit"), "--properties-file", "conf/spark.conf", "--master", "local[2]", "--driver-memory", "1g"]
+    submit = [
+        spark_tool("spark-submit"),
+        "--properties-file",
+        "conf/spark.conf",
+        "--master",
+        "local[2]",
+        "--driver-memory",
+        "1g",
+    ]
     assert run_json("jobs/train.py", TRAIN, "--model", tmp_path, program=submit, cwd=ROOT)["documents"] == 48

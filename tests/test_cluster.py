@@ -1,6 +1,5 @@
 """A standalone master and two workers, which lack nbspark and, where the test may arrange it, the driver's files."""
 
-import json
 import os
 import shutil
 import signal
@@ -9,7 +8,6 @@ import sys
 import sysconfig
 import venv
 from contextlib import ExitStack, suppress
-from pathlib import Path
 from types import SimpleNamespace
 
 import psutil
@@ -29,7 +27,9 @@ GIVEN = ["--variant", "multinomial", "--alpha", "1", "--no-calibrate"]
 
 
 def can_hide_files():
-    return bool(shutil.which("unshare")) and subprocess.run(["unshare", "-m", "true"], capture_output=True).returncode == 0
+    return (
+        bool(shutil.which("unshare")) and subprocess.run(["unshare", "-m", "true"], capture_output=True).returncode == 0
+    )
 
 
 def python_without_nbspark(folder):
@@ -48,13 +48,24 @@ def cluster(java, tmp_path_factory):
     pq.write_table(table, private / "store" / "small.parquet")
     for part in range(8):
         pq.write_table(pa.concat_tables([table] * (COPIES // 8)), private / "store" / "docs" / f"{part}.parquet")
-    hide = ["unshare", "-m", "sh", "-c", f'mount -t tmpfs none {private} && exec "$@"', "sh"] if can_hide_files() else []
+    hide = (
+        ["unshare", "-m", "sh", "-c", f'mount -t tmpfs none {private} && exec "$@"', "sh"] if can_hide_files() else []
+    )
     daemon, loopback = spark_tool("spark-class"), ["--host", "127.0.0.1", "--webui-port", 0]
     with ExitStack() as stack:
-        stack.enter_context(running([daemon, "org.apache.spark.deploy.master.Master", *loopback, "--port", port], log, cwd=home, env=os.environ | {"SPARK_MASTER_OPTS": "-Dspark.master.rest.enabled=false"}))
+        stack.enter_context(
+            running(
+                [daemon, "org.apache.spark.deploy.master.Master", *loopback, "--port", port],
+                log,
+                cwd=home,
+                env=os.environ | {"SPARK_MASTER_OPTS": "-Dspark.master.rest.enabled=false"},
+            )
+        )
         wait_for(lambda: is_listening(port), step=0.2)
         worker = [*hide, daemon, "org.apache.spark.deploy.worker.Worker", *loopback, "-c", 1, "-m", "1g", "-d"]
-        workers = [stack.enter_context(running([*worker, home / f"w{n}", url], home / f"w{n}.log", cwd=home)) for n in range(2)]
+        workers = [
+            stack.enter_context(running([*worker, home / f"w{n}", url], home / f"w{n}.log", cwd=home)) for n in range(2)
+        ]
         wait_for(lambda: log.read_text().count("Registering worker") == 2, step=0.2)
         properties = {
             "spark.pyspark.python": python_without_nbspark(home / "python"),
@@ -64,10 +75,22 @@ def cluster(java, tmp_path_factory):
             "spark.executorEnv.NUMBA_CACHE_DIR": home / "numba",
             "spark.executorEnv.XDG_CACHE_HOME": home / "cache",
         }
-        bare = [spark_tool("spark-submit"), "--master", url, *(f"--conf={key}={value}" for key, value in properties.items())]
+        bare = [
+            spark_tool("spark-submit"),
+            "--master",
+            url,
+            *(f"--conf={key}={value}" for key, value in properties.items()),
+        ]
         package = shutil.make_archive(home / "nbspark", "zip", ROOT, "nbspark")
         store = stack.enter_context(serving(private / "store"))
-        yield SimpleNamespace(bare=bare, submit=[*bare, "--py-files", package], store=store, private=private, workers=workers, hidden=bool(hide))
+        yield SimpleNamespace(
+            bare=bare,
+            submit=[*bare, "--py-files", package],
+            store=store,
+            private=private,
+            workers=workers,
+            hidden=bool(hide),
+        )
 
 
 def busy_executor(cluster):
@@ -95,7 +118,14 @@ def test_counts_stay_exact_when_an_executor_dies(cluster, tmp_path):
 
 def test_the_jobs_on_a_file_system_that_is_not_local(cluster, tmp_path):
     def job(name, *arguments):
-        return run_json(ROOT / f"jobs/{name}.py", *arguments, "--model", f"{cluster.store}/model", program=cluster.submit, cwd=tmp_path)
+        return run_json(
+            ROOT / f"jobs/{name}.py",
+            *arguments,
+            "--model",
+            f"{cluster.store}/model",
+            program=cluster.submit,
+            cwd=tmp_path,
+        )
 
     shutil.copy(ROOT / "examples/train.csv", cluster.private / "store")
     assert job("train", f"{cluster.store}/small.parquet")["calibration"]
@@ -109,7 +139,14 @@ def test_the_jobs_on_a_file_system_that_is_not_local(cluster, tmp_path):
 def test_a_model_on_the_drivers_own_disk_is_refused(cluster, tmp_path):
     if not cluster.hidden:
         pytest.skip("needs the right to make a mount namespace")
-    done = run(ROOT / "jobs/train.py", f"{cluster.store}/small.parquet", "--model", cluster.private / "m", program=cluster.submit, cwd=tmp_path)
+    done = run(
+        ROOT / "jobs/train.py",
+        f"{cluster.store}/small.parquet",
+        "--model",
+        cluster.private / "m",
+        program=cluster.submit,
+        cwd=tmp_path,
+    )
     assert done.returncode == 1 and "every executor share" in done.stdout and not (cluster.private / "m").exists()
 
 

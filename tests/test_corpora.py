@@ -39,11 +39,10 @@ def test_statistics_equal_scipy_and_scikit_learn(spark, corpus, by):
     assert ours.keys() == set(terms)
     for row in [*np.argsort(-holding.sum(axis=1))[:500], *np.random.default_rng(0).choice(len(terms), 1500)]:
         table = np.array([holding[row], sizes - holding[row]])
-        theirs = (
-            chi2_contingency(table, correction=False)[0]
-            if by == "chi2"
-            else mutual_info_score(None, None, contingency=table) / np.log(2)
-        )
+        if by == "mi":
+            theirs = mutual_info_score(None, None, contingency=table) / np.log(2)
+        else:  # scipy refuses a term that every document has
+            theirs = chi2_contingency(table, correction=False)[0] if table[1].any() else 0
         assert ours[terms[row]] == pytest.approx(theirs, rel=1e-9, abs=1e-12)
 
 

@@ -20,7 +20,8 @@ import json, sys
 from pyspark.ml import PipelineModel
 from pyspark.sql import SparkSession
 spark = SparkSession.builder.master("local[1]").config("spark.ui.enabled", "false").getOrCreate()
-print(json.dumps([row.guess for row in PipelineModel.load(sys.argv[1]).transform(spark.read.parquet(sys.argv[2])).collect()]))
+rows = PipelineModel.load(sys.argv[1]).transform(spark.read.parquet(sys.argv[2])).collect()
+print(json.dumps([row.guess for row in rows]))
 """
 
 

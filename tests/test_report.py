@@ -32,7 +32,9 @@ class Page(HTMLParser):
 def report(spark, tmp_path_factory):
     path, label = tmp_path_factory.mktemp("report") / "report.html", f'"{HOSTILE}$x$'
     model = nbspark.train(reference.frame(spark, [("好评", "很好 tasty"), (label, "太慢 cold cold")]))
-    nbspark.evaluate(model, reference.frame(spark, [("好评", f"Cold scold tasty {HOSTILE} 太慢"), ("new", "x")]), report=path)
+    nbspark.evaluate(
+        model, reference.frame(spark, [("好评", f"Cold scold tasty {HOSTILE} 太慢"), ("new", "x")]), report=path
+    )
     return path
 
 
@@ -48,9 +50,18 @@ def test_the_page_stands_alone_and_highlights_both_sides(report):
 def test_users_text_stays_text_in_a_browser(report, tmp_path):
     if not (chromium := shutil.which("chromium")):
         pytest.skip("needs chromium")
-    quiet = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    quiet = [
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+    ]
     as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-    shown = run("--headless", *quiet, *as_root, f"--user-data-dir={tmp_path}", "--dump-dom", report.as_uri(), program=[chromium]).stdout
+    shown = run(
+        "--headless", *quiet, *as_root, f"--user-data-dir={tmp_path}", "--dump-dom", report.as_uri(), program=[chromium]
+    ).stdout
     page = Page(shown)
     assert "<title>nbspark evaluation</title>" in shown and not {"script", "img"} & set(page.tags)
     assert HOSTILE in page.text and "好评" in page.text

@@ -56,7 +56,11 @@ def test_a_killed_driver_leaves_the_old_model_or_the_new(start, tmp_path, comman
     for at in range(kills - 1):
         save(f"kill-{at}", whole * (at + 0.5) / (kills - 1))
     outcomes = {folder: scores(nbspark.load(folder)) for folder in tmp_path.iterdir() if folder.is_dir()}
-    assert all(found in (old, new) for found in outcomes.values()) and old in outcomes.values() and new in outcomes.values()
+    assert (
+        all(found in (old, new) for found in outcomes.values())
+        and old in outcomes.values()
+        and new in outcomes.values()
+    )
     for folder, found in outcomes.items():
         if found == old:
             kept = shutil.copytree(folder, folder.with_suffix(".pruned"))
@@ -72,7 +76,9 @@ def test_of_two_updates_at_once_none_is_lost(start, tmp_path, races):
         folder = shutil.copytree(start / "model", tmp_path / str(race))
         with ExitStack() as stack:
             commands = {day: [*NBSPARK, "update", start / f"{day}.parquet", "--model", folder] for day in (1, 2)}
-            runs = {day: stack.enter_context(running(command, tmp_path / f"log{day}")) for day, command in commands.items()}
+            runs = {
+                day: stack.enter_context(running(command, tmp_path / f"log{day}")) for day, command in commands.items()
+            }
             while any(process.poll() is None for process in runs.values()):
                 assert nbspark.load(folder).summary["documents"] in (300, 600, 900)
                 nbspark.prune(folder, keep=1)

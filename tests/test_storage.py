@@ -59,7 +59,9 @@ def test_a_flipped_bit_never_changes_a_score(model):
         assert np.array_equal(loaded.predict_proba(TEXTS), expected)
 
 
-@pytest.mark.parametrize(("change", "message"), [({"format": 2}, "Upgrade nbspark"), ({"label_type": "int"}, "damaged")])
+@pytest.mark.parametrize(
+    ("change", "message"), [({"format": 2}, "Upgrade nbspark"), ({"label_type": "int"}, "damaged")]
+)
 def test_a_changed_record(folder, change, message):
     record = folder / "versions" / "000002.json"
     record.write_text(json.dumps(json.loads(record.read_bytes()) | change))

@@ -17,7 +17,8 @@ from nbspark.text.vocabulary import UNKNOWN, Vocabulary
 pytestmark = pytest.mark.core
 seeded = settings(derandomize=True, deadline=None, max_examples=300, database=None)
 ASSIGNED = flagged("assigned")
-AWKWARD = "aZ9 ,\n\0İΣßﬁ…½＜=e\u0301\u0323\u0338\ufe0f\U000e0100手机々ーｶﾞか\u3099한\u1112\u1161\u11abไทย\u0e33\u093c\u094d㈱😀"
+AWKWARD = "aZ9 ,\n\0İΣßﬁ…½＜=e\u0301\u0323\u0338\ufe0f\U000e0100"
+AWKWARD += "手机々ーｶﾞか\u3099한\u1112\u1161\u11abไทย\u0e33\u093c\u094d㈱😀"
 TEXTS = st.text(st.sampled_from(AWKWARD) | st.characters(codec="utf-8").filter(lambda c: ASSIGNED[ord(c)]), max_size=80)
 
 

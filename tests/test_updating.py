@@ -116,7 +116,7 @@ def test_stale_calibration_is_dropped_aloud_or_refitted(spark, tmp_path):
     assert nbspark.refit(tmp_path, spark=spark).card == old.card
     dropped = nbspark.refit(tmp_path, alpha=7, spark=spark)
     assert dropped.card.calibration is None and "Calibration was dropped" in dropped.summary["notes"][0]
-    rows = list(dict((text, (label, text)) for label, text in reference.corpus(300, 5, "ab")).values())
+    rows = list({text: (label, text) for label, text in reference.corpus(300, 5, "ab")}.values())
     again = nbspark.refit(tmp_path, validation=frame(spark, rows))
     assert again.card.calibration and again.card.settings.alpha == 7
     assert again.card.validation["score"] == pytest.approx(nbspark.evaluate(again, frame(spark, rows))["accuracy"])

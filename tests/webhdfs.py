@@ -1,4 +1,4 @@
-"""A small WebHDFS server over a folder, so that Hadoop's real client can be tried on a file system that is not local."""
+"""A small WebHDFS server over a folder, to try Hadoop's real client on a file system that is not local."""
 
 import json
 import shutil
@@ -11,7 +11,12 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 def status(path, name=""):
     found, kind = path.stat(), "DIRECTORY" if path.is_dir() else "FILE"
     fixed = {"accessTime": 0, "blockSize": 2**27, "group": "g", "owner": "o", "permission": "777", "replication": 1}
-    return fixed | {"length": found.st_size * path.is_file(), "modificationTime": int(found.st_mtime * 1e3), "pathSuffix": name, "type": kind}
+    return fixed | {
+        "length": found.st_size * path.is_file(),
+        "modificationTime": int(found.st_mtime * 1e3),
+        "pathSuffix": name,
+        "type": kind,
+    }
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -29,7 +34,9 @@ class Handler(BaseHTTPRequestHandler):
         code, content = answer if isinstance(answer, tuple) else (200, answer)
         data = content if isinstance(content, bytes) else json.dumps(content).encode()
         self.send_response(code)
-        self.send_header("Content-Type", "application/octet-stream" if isinstance(content, bytes) else "application/json")
+        self.send_header(
+            "Content-Type", "application/octet-stream" if isinstance(content, bytes) else "application/json"
+        )
         self.send_header("Content-Length", str(len(data)))
         self.send_header("Location", f"http://127.0.0.1:{self.server.server_port}{self.path}&data=true")
         self.end_headers()

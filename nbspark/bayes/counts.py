@@ -94,7 +94,7 @@ class Counts:
         return Counts(self.terms.take(rows), self.labels, indptr, self.classes[pairs], self.values.take(pairs, axis=0))
 
     def commonest_first(self) -> "Counts":
-        """Roughly so, which is enough: the terms that scoring meets most then lie together, and win their hash slots."""
+        """Roughly so: the terms that scoring meets most then lie together, and win their hash slots."""
         return self.take(np.argsort(-np.log2(self.per_term(0)).astype(np.int8), kind="stable"))
 
     def split(self, shards: int) -> Iterator[tuple[int, "Counts"]]:
@@ -140,22 +140,16 @@ def _sum_pairs(keys: np.ndarray, order: np.ndarray, values: np.ndarray) -> tuple
         key, documents, occurrences, scaled = keys[order[i]], 0, 0, 0
         while i < keys.size and keys[u(order[i])] == key:
             at = u(order[i])
-            documents, occurrences, scaled = (
-                documents + values[at, 0],
-                occurrences + values[at, 1],
-                scaled + values[at, 2],
-            )
+            documents += values[at, DOCUMENTS]
+            occurrences += values[at, OCCURRENCES]
+            scaled += values[at, SCALED]
             i += 1
         if documents != 0 or occurrences != 0 or scaled != 0:
             if terms == 0 or rows[terms - 1] != key >> CLASS_BITS:
                 rows[terms], indptr[terms] = key >> CLASS_BITS, pairs
                 terms += 1
-            classes[pairs], sums[pairs, 0], sums[pairs, 1], sums[pairs, 2] = (
-                key & CLASS_MASK,
-                documents,
-                occurrences,
-                scaled,
-            )
+            classes[pairs] = key & CLASS_MASK
+            sums[pairs, DOCUMENTS], sums[pairs, OCCURRENCES], sums[pairs, SCALED] = documents, occurrences, scaled
             pairs += 1
     indptr[terms] = pairs
     return rows[:terms], indptr[: terms + 1], classes[:pairs], sums[:pairs]

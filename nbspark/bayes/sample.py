@@ -33,9 +33,8 @@ class Sample:
         wanted = np.flatnonzero((hashes < np.uint64(self.ceiling)) & (np.diff(offsets_of(texts)) <= LONGEST_TEXT))
         columns = [hashes[wanted], labels.take(wanted), texts.take(wanted), np.ones(wanted.size, np.int64)]
         grown = Sample(pa.concat_tables([self.rows, pa.table(columns, SCHEMA.names).cast(SCHEMA)]), self.ceiling)
-        return (
-            Sample.total([grown]) if len(grown.rows) > 2 * MOST_TEXTS or grown.rows.nbytes > 2 * MOST_BYTES else grown
-        )
+        is_overgrown = len(grown.rows) > 2 * MOST_TEXTS or grown.rows.nbytes > 2 * MOST_BYTES
+        return Sample.total([grown]) if is_overgrown else grown
 
     @classmethod
     def total(cls, samples: Sequence["Sample"], most_texts: int = MOST_TEXTS) -> "Sample":

@@ -11,7 +11,7 @@ from nbspark.settings import ModelSettings
 
 
 class Tables(NamedTuple):
-    """2 × K contingency tables, end to end. Each lists some classes: `holding` of their `sizes` documents hold the term.
+    """2 × K tables, end to end. Each lists some classes: `holding` of their `sizes` documents hold the term.
 
     In the classes that it leaves out, no document does. All are float64, because products of counts overflow int64.
     """
@@ -45,9 +45,8 @@ def mi(tables: Tables) -> np.ndarray:
         return observed * np.log1p(excess, out=np.zeros_like(excess), where=observed > 0)
 
     spread, others = tables.spread(present), total - tables.sum(tables.sizes)
-    listed = cell(tables.holding, tables.sizes, spread) + cell(
-        tables.sizes - tables.holding, tables.sizes, total - spread
-    )
+    lacking = tables.sizes - tables.holding
+    listed = cell(tables.holding, tables.sizes, spread) + cell(lacking, tables.sizes, total - spread)
     return np.maximum(tables.sum(listed) + cell(others, others, total - present), 0) / (total * np.log(2))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from nbspark.bayes.counts import CLASS_BITS, SCALED_UNIT, Counts
-from nbspark.jit import inlined, kernel, prefetch, u
+from nbspark.jit import inlined, kernel, prefetch, signed, u
 from nbspark.text.split import Tokens
 from nbspark.text.strings import MIXER, mixed
 from nbspark.text.vocabulary import Vocabulary
@@ -77,9 +77,9 @@ def _pairs(
     for row in range(classes.size):
         label, times = classes[row], copies[row]
         for i in range(u(indptr[row]), u(indptr[row + 1])):
-            pairs[i, 0] = (np.int64(terms[i]) << CLASS_BITS | label) + 1
+            pairs[i, 0] = (signed(terms[i]) << CLASS_BITS | label) + 1
             pairs[i, 1], pairs[i, 2] = times, times * counts[i]
-            pairs[i, 3] = times * max(np.int64(shares[i] * SCALED_UNIT + 0.5), 1)
+            pairs[i, 3] = times * max(signed(shares[i] * SCALED_UNIT + 0.5), 1)
     return pairs
 
 

@@ -138,7 +138,11 @@ def inspect(run: Run) -> None:
 @command(nbspark, Target, BatchSettings, ForgetSettings, LimitSettings, InputSettings, argument="[INPUT...]")
 def update(run: Run) -> None:
     """Add a batch of documents to a model, or forget one. Safe to run twice."""
+    from nbspark.workflows.stored import open_folder
+
     path, options = run.required("model"), run.checked(BatchSettings, ForgetSettings, LimitSettings)
+    if not run.spark_for(path):
+        open_folder(path, None).open()  # a missing model shows before Spark starts
     corpus = run.corpus() if run.has_input or "forget" not in options else None
     run.finish(api.update(corpus, path, run.spark, **options).summary, show.model)
 
@@ -147,10 +151,8 @@ def update(run: Run) -> None:
 def refit(run: Run) -> None:
     """Change a model's settings from its stored counts, or roll back to --version."""
     run.required("model")
-    options, paths = (
-        run.checked(Source, LimitSettings) | run.options(ModelSettings, TokenSettings),
-        Validation.among(run.given).validation,
-    )
+    options = run.checked(Source, LimitSettings) | run.options(ModelSettings, TokenSettings)
+    paths = Validation.among(run.given).validation
     corpus = run.corpus(paths=paths) if paths else None
     run.finish(api.refit(validation=corpus, spark=run.spark, **options).summary, show.model)
 

@@ -34,7 +34,7 @@ def command(
 
     def add(function: Callable[[Run], None]) -> click.Command:
         name, shown = function.__name__, (*groups, RunSettings)
-        declared = {key: value for options in (*shown, Config) for key, value in options.declared().items()}
+        declared = {key: value for options in shown for key, value in options.declared().items()} | Config.declared()
         params: list[click.Parameter] = [click.Argument(["input"], nargs=-1, metavar=argument)] if argument else []
         params += [_flag(key, *value) for key, value in declared.items()]
         params += [_flag(key, *value, hidden=True) for key, value in refused.declared().items()]
@@ -108,11 +108,6 @@ def _flattened(table: dict[str, Any], prefix: str = "") -> list[tuple[str, Any]]
         if isinstance(value, dict):
             pairs += _flattened(value, f"{prefix}{key}.")
         else:
-            name = prefix + key
-            pairs.append(
-                (
-                    name if name.startswith("spark.") else f"spark.{name}",
-                    str(value).lower() if isinstance(value, bool) else value,
-                )
-            )
+            name = "spark." + (prefix + key).removeprefix("spark.")
+            pairs.append((name, str(value).lower() if isinstance(value, bool) else value))
     return pairs

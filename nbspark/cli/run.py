@@ -63,15 +63,12 @@ class Run(ExitStack):
         from nbspark.spark.failures import explained
         from nbspark.spark.session import start
 
-        properties = self.settings.properties
-        master, hive = (
-            self.settings.master or properties.get("spark.master"),
-            bool({"table", "output_table"} & set(self.given)),
-        )
+        properties, hive = self.settings.properties, bool({"table", "output_table"} & set(self.given))
+        master = self.settings.master or properties.get("spark.master")
         with ThreadPoolExecutor(1) as meanwhile:
             meanwhile.submit(_warm_up)
             session = start(master, properties, self.settings.verbose, hive)
-        if not session.conf.get("spark.master", "").startswith("local["):  # a local JVM ends with us, and sooner
+        if not str(session.conf.get("spark.master", "")).startswith("local["):  # a local JVM ends with us, sooner
             self.callback(session.stop)
         self.enter_context(explained())
         if sys.stderr.isatty() and not self.settings.verbose:
@@ -80,11 +77,8 @@ class Run(ExitStack):
 
     def spark_for(self, *paths: str) -> "SparkSession | None":
         """A session only if these paths need one, or may do so because the cluster's file system is the default."""
-        return (
-            self.spark
-            if any(map(is_remote, paths)) or "PYSPARK_GATEWAY_PORT" in os.environ or self.settings.master
-            else None
-        )
+        may_be_cluster = "PYSPARK_GATEWAY_PORT" in os.environ or self.settings.master
+        return self.spark if may_be_cluster or any(map(is_remote, paths)) else None
 
     @property
     def has_input(self) -> bool:

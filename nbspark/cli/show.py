@@ -8,6 +8,7 @@ from nbspark.errors import listed
 MOST_ROWS = 100
 MOST_MATRIX_CLASSES = 20
 Result = dict[str, Any]
+_SETTINGS = ("variant", "alpha", "priors", "tokenizer", "ngrams", "min_docs", "select", "top")
 _COUNTED = {
     "unlabelled": "rows had no label and were left out",
     "spilled_rows": "rows had text that spilled into unnamed columns",
@@ -20,26 +21,14 @@ def model(summary: Result) -> None:
     settings, version = summary["settings"], f"Version {summary['version']}: " if "version" in summary else ""
     terms = "too many" if summary["terms"] is None else f"{summary['terms']:,}"
     say(f"{version}{summary['documents']:,} documents, {len(summary['classes']):,} classes, {terms} terms")
-    shown = [
-        "variant",
-        "alpha",
-        "priors",
-        "tokenizer",
-        "ngrams",
-        "min_docs",
-        *["select", "top"] * bool(settings["top"]),
-    ]
+    names = [name for name in _SETTINGS if settings[name] not in (None, "none")]
     chosen = summary["chosen"] if summary["validation"] else []
-    say(
-        "Settings: "
-        + ", ".join(f"{k} {settings[k]}" + " (chosen)" * (k in chosen) for k in shown if settings[k] is not None)
-    )
+    say("Settings: " + ", ".join(f"{name} {settings[name]}" + " (chosen)" * (name in chosen) for name in names))
     say("Probabilities: " + ("calibrated" if summary["calibration"] else "not calibrated"))
     if found := summary["validation"]:
         folds = f" in {found['folds']} folds" if found["folds"] > 1 else ""
-        say(
-            f"Held-out {found['metric']}: {found['score']:.1%} ± {found['standard_error']:.1%} on {found['documents']:,} documents{folds}"
-        )
+        score = f"{found['score']:.1%} ± {found['standard_error']:.1%}"
+        say(f"Held-out {found['metric']}: {score} on {found['documents']:,} documents{folds}")
         for other in found["runners_up"]:
             top = f", top {other['top']}" if other["top"] else ""
             say(f"  runner-up: {other['score']:.1%} {other['variant']}, alpha {other['alpha']:g}{top}")
@@ -61,17 +50,9 @@ def inspection(summary: Result) -> None:
 def evaluation(figures: Result) -> None:
     say(f"{figures['documents']:,} documents: accuracy {figures['accuracy']:.2%}, macro F1 {figures['macro_f1']:.2%}, "
         f"log loss {figures['log_loss']:.4f}, calibration error {figures['calibration_error']:.4f}")  # fmt: skip
-    macro = (
-        "macro average",
-        figures["macro_precision"],
-        figures["macro_recall"],
-        figures["macro_f1"],
-        figures["documents"],
-    )
-    _some(
-        ["class", "precision", "recall", "F1", "documents"],
-        [macro, *((n, *row.values()) for n, row in figures["per_class"].items())],
-    )
+    macro = "macro average", *(figures[name] for name in ("macro_precision", "macro_recall", "macro_f1", "documents"))
+    classes = [(name, *row.values()) for name, row in figures["per_class"].items()]
+    _some(["class", "precision", "recall", "F1", "documents"], [macro, *classes])
     names, matrix = list(figures["per_class"]), figures["confusion_matrix"]
     if len(names) <= MOST_MATRIX_CLASSES:
         rows = [
@@ -80,17 +61,14 @@ def evaluation(figures: Result) -> None:
         ]
         table(["true \\ predicted", *(f"[{at}]" for at in range(1, len(names) + 1))], rows)
     if unknown := figures["unknown_labels"]:
-        say(
-            "",
-            f"Labels that the model never saw, counted as errors: {listed(f'{n} ({d:,})' for n, d in unknown.items())}",
-        )
+        labels = listed(f"{name} ({documents:,})" for name, documents in unknown.items())
+        say("", f"Labels that the model never saw, counted as errors: {labels}")
     _notes(figures)
 
 
 def prediction(summary: Result) -> None:
-    say(
-        f"{summary['documents']:,} documents written to {summary['output']}; {summary['unknown_token_share']:.1%} of their tokens were unknown"
-    )
+    unknown = f"{summary['unknown_token_share']:.1%} of their tokens were unknown"
+    say(f"{summary['documents']:,} documents written to {summary['output']}; {unknown}")
     _some(["prediction", "documents"], list(summary["predictions"].items()))
     _notes(summary)
 
@@ -140,7 +118,6 @@ def _some(headings: list[str], rows: list[Any]) -> None:
 def _notes(result: Result) -> None:
     say(*(f"Note: {result[name]:,} {meaning}." for name, meaning in _COUNTED.items() if result.get(name)))
     if merged := result.get("merged_labels"):
-        say(
-            f"Note: merged label spellings {listed(f'{old!r} into {new!r}' for old, new in merged.items())}; --exact-labels keeps them apart."
-        )
+        spellings = listed(f"{old!r} into {new!r}" for old, new in merged.items())
+        say(f"Note: merged label spellings {spellings}; --exact-labels keeps them apart.")
     say(*(f"Note: {note}" for note in result.get("notes", [])))

@@ -48,11 +48,8 @@ def progress_bar(spark: Any) -> Iterator[None]:
     from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
     columns = SpinnerColumn(), TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn()
-    bar, done = (
-        Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False),
-        threading.Event(),
-    )
-    task = bar.add_task("Working", total=None)
+    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    task, done = bar.add_task("Working", total=None), threading.Event()
 
     def follow() -> None:
         with suppress(Exception):  # Connect has no tracker, and the session may end under us: the bar just pulses

@@ -24,14 +24,9 @@ def arrow_function(function: Callable[[pa.Array], pa.Array], result: str) -> Any
             return pa.RecordBatch.from_struct_array(found).to_pandas()
         return found.to_pandas()
 
-    direct = getattr(F, "arrow_udf", None)
-    udf = direct(lambda values: function(values), result) if direct else F.pandas_udf(_bare(through_pandas), result)
+    kind, body = ("arrow_udf", function) if hasattr(F, "arrow_udf") else ("pandas_udf", through_pandas)
+    udf = getattr(F, kind)(lambda values: body(values), result)  # a lambda has no type hints for Spark to misread
     return udf.asNondeterministic()  # or a filter on the result would compute it twice
-
-
-def _bare(function: Callable[[Any], Any]) -> Any:
-    """Without type hints, which Spark would try to read as a kind of UDF."""
-    return lambda values: function(values)
 
 
 def shipped(spark: SparkSession, content: bytes) -> Callable[[], bytes]:
@@ -61,7 +56,7 @@ def detached(frame: DataFrame) -> DataFrame:
 
 
 def batch_limits() -> dict[str, str]:
-    """Small Arrow batches stay in the processor's cache. Spark 3.5 bounds them by rows alone, and hangs on huge ones."""
+    """Small Arrow batches stay in the processor's cache. Spark 3.5 bounds only their rows, and hangs on huge ones."""
     if pyspark.__version__.startswith("3."):
         return {"spark.sql.execution.arrow.maxRecordsPerBatch": "1000"}
     return {"spark.sql.execution.arrow.maxBytesPerBatch": "2m"}

@@ -35,8 +35,8 @@ _KNOWN: list[tuple[str, type[NbsparkError], str]] = [
     (r"UnsupportedClassVersionError|sun\.misc\.Unsafe or java\.nio\.DirectByteBuffer", InputError,
      "This Java does not suit this Spark. Spark 3.5 needs Java 8, 11 or 17, and Spark 4 needs 17 or later. "
      "Set JAVA_HOME, on the workers too."),
-    (r"(?:reading file|read footer|in file)[^\n]*?(\w+:/\S*/data/\d{6,}-[0-9a-f]{12}/[\w-]+)/part-\S*\.parquet", ModelError,
-     "The model is damaged: Spark cannot read {}. Restore it, or use an earlier --version."),
+    (r"(?:reading file|read footer|in file)[^\n]*?(\w+:/\S*/data/\d{6,}-[0-9a-f]{12}/[\w-]+)/part-\S*\.parquet",
+     ModelError, "The model is damaged: Spark cannot read {}. Restore it, or use an earlier --version."),
     (r"error while reading file ([!-~]+?)\.?\s", InputError,
      "Spark cannot read {}: it is damaged, has changed, or differs in type from the files beside it."),
 ]  # fmt: skip

@@ -43,9 +43,8 @@ def _unpack_once(key: str, content: Callable[[], bytes]) -> Model:
 
 def transform(model: Model, docs: DataFrame | Corpus, **options: Any) -> DataFrame:
     refuse_unknown(options, PredictSettings, also=["text_col"])
-    return predictions(model, Corpus.of(docs, ColumnSettings.among(options)), PredictSettings.among(options)).drop(
-        TOKENS
-    )
+    corpus = Corpus.of(docs, ColumnSettings.among(options))
+    return predictions(model, corpus, PredictSettings.among(options)).drop(TOKENS)
 
 
 def predictions(model: Model, corpus: Corpus, settings: PredictSettings) -> DataFrame:

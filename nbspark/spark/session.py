@@ -31,7 +31,7 @@ def start(master: str | None, properties: Mapping[str, str], verbose: bool = Fal
         return _launch(_defaults(master) | catalog | dict(properties), verbose)
     if master:
         raise InputError("Under spark-submit, give --master to spark-submit itself, before the script's name.")
-    session = SparkSession.builder.config(map=catalog | dict(properties)).getOrCreate()
+    session = SparkSession.builder.config(map={**catalog, **properties}).getOrCreate()
     for key, value in batch_limits().items():
         session.conf.set(key, session.conf.get(key, None) or value)
     return session

@@ -18,7 +18,7 @@ def prune(folder: Folder, keep: int) -> dict[str, Any]:
     live = {path: lease for _, path, lease in runs if lease is not None}
     current, versions = folder.open().version if folder.versions() else 0, folder.versions()
     kept = {*[v for v in versions if v <= current][-keep:], *(v for v in versions if v > current)}
-    kept |= {lease.get("base") for lease in live.values()} & set(versions)
+    kept |= set(versions).intersection(lease.get("base") for lease in live.values())
     needed = {path for version in kept for path in folder.record(version).sizes()}
     for version in set(versions) - kept:
         folder.record_file(version).delete()

@@ -50,7 +50,7 @@ def unpack(packed: bytes, where: object) -> tuple[Card, Counts]:
 
 
 def _checksum(card: bytes, counts: Counts) -> bytes:
-    terms, checksum = Strings.of(counts.terms), 0
-    for part in (card, terms.data, terms.ends, counts.indptr, counts.classes, counts.values):
-        checksum = zlib.crc32(part, checksum)
+    terms, checksum = Strings.of(counts.terms), zlib.crc32(card)
+    for part in (terms.data, terms.ends, counts.indptr, counts.classes, counts.values):
+        checksum = zlib.crc32(part.data, checksum)
     return b"%08x" % checksum

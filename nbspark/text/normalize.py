@@ -7,7 +7,7 @@ import unicodedata
 
 import numpy as np
 
-from nbspark.jit import kernel, load_word, u
+from nbspark.jit import kernel, load_word, signed, u
 from nbspark.text.characters import ROUGH, UNASSIGNED, roughness
 from nbspark.text.strings import Strings, decode, offsets_from, refuse_oversized
 
@@ -35,7 +35,7 @@ def _rough_stretches(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, kin
     """Start, end, start, end...: each stretch can be normalized alone and holds no unassigned character."""
     edges, found = np.empty(data.size + 2, np.int64), 0
     for row in range(starts.size):
-        at, end = np.int64(starts[row]), np.int64(ends[row])
+        at, end = signed(starts[row]), signed(ends[row])
         base, marks, extends = at, 0, False
         while at < end:
             if at + 8 <= end and load_word(data, at) & HIGH_BITS == 0:

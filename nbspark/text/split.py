@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nbspark.jit import kernel, u
+from nbspark.jit import kernel, signed, u
 from nbspark.text.characters import APART, BY_CHARACTER, DROPPED, ROLE_SHIFT, WORD, Alphabet
 from nbspark.text.strings import Strings, decode, encode, frozen, offsets_from
 
@@ -57,13 +57,13 @@ def _split(
     apart, offsets = np.zeros(data.size + 1, np.bool_), np.zeros(firsts.size + 1, np.int64)
     size = count = 0
     for row in range(firsts.size):
-        at, last = np.int64(firsts[row]), np.int64(lasts[row])
+        at, last = signed(firsts[row]), signed(lasts[row])
         start, inside, run_end = size, 0, -1
         while at < last:
             octet = octets[data[u(at)]]
             if octet != BY_CHARACTER:
                 # No branch on the character here: mispredicted word ends would cost more than all the rest.
-                letter = np.int64(octet != 0)
+                letter = signed(octet != 0)
                 out[u(size)] = octet + (SPACE & (letter - 1))
                 starts[u(count)], ends[u(count)] = start, size
                 count += inside & ~letter
@@ -72,7 +72,7 @@ def _split(
                 inside, at = letter, at + 1
                 continue
             code, after = decode(data, at)
-            entry = np.int64(characters[u(code)])
+            entry = signed(characters[u(code)])
             role, code = entry >> ROLE_SHIFT, entry & ((1 << ROLE_SHIFT) - 1)
             if role == WORD:
                 size, inside = encode(out, size, code), 1

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from nbspark.errors import InputError
-from nbspark.jit import inlined, kernel, load_word, u
+from nbspark.jit import inlined, kernel, load_word, signed, u
 
 MAX_DOCUMENT_BYTES = 100 * 2**20
 CHUNK_BYTES = 2**18  # a chunk and its tokens stay in the processor's cache
@@ -134,23 +134,23 @@ def hash_of(data: np.ndarray, start: int, end: int) -> np.uint64:
 def _hashes(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
     hashes = np.empty(starts.size, np.uint64)
     for i in range(starts.size):
-        hashes[i] = hash_of(data, np.int64(starts[i]), np.int64(ends[i]))
+        hashes[i] = hash_of(data, signed(starts[i]), signed(ends[i]))
     return hashes
 
 
 @inlined
 def decode(data: np.ndarray, at: int) -> tuple[int, int]:
     """The code point that starts at `at`, and where the next one starts."""
-    lead = np.int64(data[u(at)])
+    lead = signed(data[u(at)])
     if lead < 0x80:
         return lead, at + 1
-    second = np.int64(data[u(at + 1)]) & 0x3F
+    second = signed(data[u(at + 1)]) & 0x3F
     if lead < 0xE0:
         return (lead & 0x1F) << 6 | second, at + 2
-    third = np.int64(data[u(at + 2)]) & 0x3F
+    third = signed(data[u(at + 2)]) & 0x3F
     if lead < 0xF0:
         return (lead & 0x0F) << 12 | second << 6 | third, at + 3
-    return (lead & 0x07) << 18 | second << 12 | third << 6 | np.int64(data[u(at + 3)]) & 0x3F, at + 4
+    return (lead & 0x07) << 18 | second << 12 | third << 6 | signed(data[u(at + 3)]) & 0x3F, at + 4
 
 
 @inlined

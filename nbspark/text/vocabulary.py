@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from nbspark.jit import inlined, kernel, prefetch, u
+from nbspark.jit import inlined, kernel, prefetch, signed, u
 from nbspark.text.split import Tokens
 from nbspark.text.strings import MIXER, Strings, first_bytes, hash_of, mixed, string_array, word_at
 
@@ -34,6 +34,7 @@ class Vocabulary:
     """Numbers terms from 0 in the order of their first appearance."""
 
     def __init__(self, most_terms: int = 2**10, most_bytes: int = 2**14) -> None:
+        self._size = 0
         self._allocate(most_terms, most_bytes)
 
     @classmethod
@@ -78,11 +79,11 @@ class Vocabulary:
         self._spellings = np.empty(most_bytes, np.uint8)
         self._bounds = np.zeros(most_terms + 1, np.uint32)
         self._seen = np.zeros(most_terms + 1, np.uint32)
-        self._size = 0
 
     def _grow(self, extra_bytes: int) -> None:
         known = Strings.between(self._spellings, self._bounds[: self._size + 1])
         self._allocate(max(3 * self._size, self._bounds.size), 4 * (self.spelling_bytes + extra_bytes) + 2**14)
+        self._size = 0
         self.add(known)
 
 
@@ -104,7 +105,7 @@ def _look_up(
     for block in range(done, starts.size, BLOCK):
         count = min(BLOCK, starts.size - block)
         for j in range(count):
-            start, end = np.int64(starts[u(block + j)]), np.int64(ends[u(block + j)])
+            start, end = signed(starts[u(block + j)]), signed(ends[u(block + j)])
             length = end - start
             if length <= INLINE_BYTES:
                 head = first_bytes(word_at(data, start), length)
@@ -116,19 +117,19 @@ def _look_up(
             prefetch(slots, home * u(2))
         for j in range(count):
             i, head, tail, slot = u(block + j), keys[j, 0], keys[j, 1], keys[j, 2]
-            start, length = np.int64(starts[i]), np.int64(ends[i]) - np.int64(starts[i])
+            start, length = signed(starts[i]), signed(ends[i]) - signed(starts[i])
             number = UNKNOWN
             while slots[slot, 1] != 0:
                 if slots[slot, 0] == head and slots[slot, 1] & LOW_HALF == tail:
                     found = slots[slot, 1] >> u(32)
                     if tail != LONG or _is_spelled(
-                        data, start, length, spellings, np.int64(bounds[found]), np.int64(bounds[found + u(1)])
+                        data, start, length, spellings, signed(bounds[found]), signed(bounds[found + u(1)])
                     ):
-                        number = np.int64(found)
+                        number = signed(found)
                         break
                 slot = slot + u(1) if slot + u(1) < capacity else u(0)
             if number == UNKNOWN and adding:
-                used = np.int64(bounds[size])
+                used = signed(bounds[size])
                 if size + 1 == bounds.size or used + length > spellings.size:
                     return block + j, size
                 for at in range(length):

@@ -130,15 +130,13 @@ def prune(model: Path, keep: int, spark: "SparkSession | None" = None) -> dict[s
 
 
 def _history(folder: Folder) -> list[dict[str, Any]]:
-    history = []
-    for version in folder.versions():
-        try:
-            record = folder.record(version)
-        except ModelError:
-            history.append(
-                {"version": version, "created": None, "operation": "unreadable", "documents": None, "terms": None}
-            )
-        else:
-            sizes = {"documents": sum(record.card.classes.documents), "terms": record.weights and record.weights.terms}
-            history.append({"version": version, "created": record.created, "operation": record.operation, **sizes})
-    return history
+    return [{"version": version} | _entry(folder, version) for version in folder.versions()]
+
+
+def _entry(folder: Folder, version: int) -> dict[str, Any]:
+    try:
+        record = folder.record(version)
+    except ModelError:
+        return {"created": None, "operation": "unreadable", "documents": None, "terms": None}
+    documents, terms = sum(record.card.classes.documents), record.weights and record.weights.terms
+    return {"created": record.created, "operation": record.operation, "documents": documents, "terms": terms}

@@ -62,10 +62,8 @@ def update(
 def merge(*models: Path | Sequence[Path], model: Path, spark: SparkSession | None = None, **options: Any) -> Model:
     """Add up the models' counts, under the first one's settings, as the next version of the folder `model`."""
     refuse_unknown(options, LimitSettings)
-    spark, paths = (
-        active(spark),
-        [p for given in models for p in (given if isinstance(given, list | tuple) else [given])],
-    )
+    spark = active(spark)
+    paths = [path for given in models for path in (given if isinstance(given, list | tuple) else [given])]
     if len(paths) < 2:
         raise InputError("merge needs two models or more.")
     with drafting(open_folder(model, spark)) as draft:

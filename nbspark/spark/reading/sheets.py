@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from io import BufferedReader, BytesIO
 from itertools import islice
+from typing import Any
 
 from nbspark.errors import InputError, listed
 from nbspark.file_settings import InputSettings
@@ -57,7 +58,8 @@ def _sheet(path: str, wanted: str | None, stream: BufferedReader) -> list[list]:
             raise InputError(
                 f"{path} has no sheet {wanted!r}, only {listed(map(repr, book.sheet_names))}. Set --sheet."
             )
-        sheets = [book.get_sheet_by_name(name) for name in book.sheet_names if wanted in (None, name)]
+        names = book.sheet_names if wanted is None else [wanted]
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=True) for name in names]
     except CalamineError as error:
         raise InputError(
             f"{path} is not a readable workbook ({str(error)!r}). Save it again, or set --format."
@@ -65,7 +67,17 @@ def _sheet(path: str, wanted: str | None, stream: BufferedReader) -> list[list]:
     filled = [sheet for sheet in sheets if sheet.height]
     if len(filled) > 1:
         raise InputError(f"{path} has several sheets: {listed(repr(sheet.name) for sheet in filled)}. Set --sheet.")
-    return filled[0].to_python(skip_empty_area=False) if filled else []
+    return _unmerged(filled[0]) if filled else []
+
+
+def _unmerged(sheet: Any) -> list[list]:
+    """A cell merged down several rows, as a shared label often is, belongs to each of them."""
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
+        for row in rows[top + 1 : bottom + 1]:
+            if any(cell != "" for cell in row):
+                row[left : left + 1] = rows[top][left : left + 1]
+    return rows
 
 
 def _text(cell: object) -> str:
