@@ -33,10 +33,7 @@ class Handler(BaseHTTPRequestHandler):
             answer = 400, self.failure("java.lang.UnsupportedOperationException")
         code, content = answer if isinstance(answer, tuple) else (200, answer)
         data = content if isinstance(content, bytes) else json.dumps(content).encode()
-        self.send_response(code)
-        self.send_header(
-            "Content-Type", "application/octet-stream" if isinstance(content, bytes) else "application/json"
-        )
+        self.send_response(code)  # with no Content-Type, because the client in pip's pyspark cannot parse one
         self.send_header("Content-Length", str(len(data)))
         self.send_header("Location", f"http://127.0.0.1:{self.server.server_port}{self.path}&data=true")
         self.end_headers()

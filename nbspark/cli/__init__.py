@@ -25,8 +25,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except Exception as error:
         if "--verbose" in sys.argv:
             raise
-        first = next((line for line in str(error).splitlines() if line.strip()), "")
-        _fail(f"{type(error).__name__}: {first[:500]} (--verbose shows the details)", 1)
+        lines = [line.strip(": ") for line in str(error).splitlines() if line.strip()]
+        cause = next((line for line in lines if not line.startswith("An error occurred while calling")), "")  # Py4J's
+        _fail(f"{type(error).__name__}: {cause[:500]} (--verbose shows the details)", 1)
 
 
 def job(command: str) -> None:

@@ -33,7 +33,8 @@ def command(
     """
 
     def add(function: Callable[[Run], None]) -> click.Command:
-        name, shown = function.__name__, (*groups, RunSettings)
+        name = function.__name__
+        shown: tuple[type[Options], ...] = (*groups, RunSettings)
         declared = {key: value for options in shown for key, value in options.declared().items()} | Config.declared()
         params: list[click.Parameter] = [click.Argument(["input"], nargs=-1, metavar=argument)] if argument else []
         params += [_flag(key, *value) for key, value in declared.items()]

@@ -105,6 +105,17 @@ def test_workbook(tmp_path, save, parse):
         parse(save("b.xlsx", path.read_bytes()[:500]))
 
 
+def test_a_label_merged_down_several_rows_belongs_to_each(tmp_path, parse):
+    book = pytest.importorskip("openpyxl").Workbook()
+    for row in [[], [None, "label", "text"], [None, "a", "x"], [None, None, "y"], [None, None, "z"]]:
+        book.active.append(row)
+    book.active.merge_cells("B3:B4")
+    book.save(tmp_path / "a.xlsx")
+    assert [(label or None, text) for label, text in labelled(parse(tmp_path / "a.xlsx"))] == [
+        ("a", "x"), ("a", "y"), (None, "z"),
+    ]  # fmt: skip
+
+
 def test_folder_per_class(tmp_path, save, parse):
     for name, text in {"体育/1.txt": "球\r\n", "体育/_2": "", "b/license.txt": "x", "notes.txt": "y"}.items():
         save(name, text.encode("gbk"))

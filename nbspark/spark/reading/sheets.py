@@ -58,8 +58,7 @@ def _sheet(path: str, wanted: str | None, stream: BufferedReader) -> list[list]:
             raise InputError(
                 f"{path} has no sheet {wanted!r}, only {listed(map(repr, book.sheet_names))}. Set --sheet."
             )
-        names = book.sheet_names if wanted is None else [wanted]
-        sheets = [book.get_sheet_by_name(name, load_merged_cells=True) for name in names]
+        sheets = [book.get_sheet_by_name(name) for name in book.sheet_names if wanted in (None, name)]
     except CalamineError as error:
         raise InputError(
             f"{path} is not a readable workbook ({str(error)!r}). Save it again, or set --format."
