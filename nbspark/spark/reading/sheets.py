@@ -51,7 +51,7 @@ def _sheet(path: str, wanted: str | None, stream: BufferedReader) -> list[list]:
     try:
         from python_calamine import CalamineError, CalamineWorkbook
     except ImportError:
-        raise InputError(f"Reading {path} needs an extra: pip install 'nbspark[xlsx]'.") from None
+        raise InputError(f"Reading {path} needs an extra: pip install python-calamine.") from None
     try:
         book = CalamineWorkbook.from_filelike(BytesIO(stream.read()))
         if wanted is not None and wanted not in book.sheet_names:
