@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 
 from nbspark.bayes import metrics
+from nbspark.bayes.census import labelled
 from nbspark.errors import InputError
 from nbspark.labels import Classes, LabelType, refuse_too_many, renamed
 from nbspark.model import Model
-from nbspark.text.strings import checked, offsets_of
 
 MOST_MISTAKES = 12
 EXCERPT_CHARACTERS = 1200
@@ -49,11 +49,10 @@ class Evidence:
 
     @classmethod
     def of(cls, model: Model, texts: pa.Array, labels: pa.Array, source: LabelType) -> "Evidence":
-        classes, labels = model.card.classes, checked(labels)
-        present = np.diff(offsets_of(labels)) > 0
-        if not present.any():
-            return cls(unlabelled=len(labels))
-        texts, labels = model.tokenizer.prepared(texts).filter(present), labels.filter(present).dictionary_encode()
+        texts, labels, unlabelled = labelled(model.tokenizer.prepared(texts), labels)
+        if not len(labels):
+            return cls(unlabelled=unlabelled)
+        classes, labels = model.card.classes, labels.dictionary_encode()
         spellings, codes = labels.dictionary.to_pylist(), labels.indices.to_numpy()
         renames = classes.renames(dict.fromkeys(spellings, 1), source)
         truth = np.array([classes.index.get(renames.get(name, name), -1) for name in spellings])[codes]
@@ -66,7 +65,7 @@ class Evidence:
             Counter({(spellings[code], at): count for (code, at), count in zip(cells, counts.tolist(), strict=True)}),
             metrics.confidence_bins(confidence, predicted == truth),
             float(-np.log(np.maximum(of_truth, metrics.LEAST_PROBABILITY)).sum()),
-            int(present.size - present.sum()),
+            unlabelled,
             [
                 Mistake(float(confidence[i]), _excerpt(texts[i]), spellings[codes[i]], classes.names[predicted[i]])
                 for i in worst

@@ -49,7 +49,8 @@ class Survey:
         self._census, self._labels, self._sizes, self._tally = Census(), Vocabulary(), np.zeros(0, np.int64), Tally()
 
     def read(self, texts: pa.Array, labels: pa.Array) -> Iterator[Counts]:
-        texts, labels = self._labelled(self._tokenizer.prepared(texts), checked(labels))
+        texts, labels, unlabelled = labelled(self._tokenizer.prepared(texts), labels)
+        self._census.unlabelled += unlabelled
         names = Strings.of(labels)
         classes, label_hashes, hashes = self._labels.add(names), names.hashes(), np.empty(len(texts), np.uint64)
         refuse_too_many(len(self._labels))
@@ -78,10 +79,13 @@ class Survey:
     def _names(self) -> Sequence[str]:
         return self._labels.terms().to_pylist()
 
-    def _labelled(self, texts: pa.Array, labels: pa.Array) -> tuple[pa.Array, pa.Array]:
-        present = np.diff(offsets_of(labels)) > 0
-        self._census.unlabelled += int(present.size - present.sum())
-        return (texts, labels) if present.all() else (texts.filter(present), labels.filter(present))
+
+def labelled(texts: pa.Array, labels: pa.Array) -> tuple[pa.Array, pa.Array, int]:
+    """The rows that have a label, and the number of those that have none."""
+    labels = checked(labels)
+    rows = np.flatnonzero(np.diff(offsets_of(labels)))
+    missing = len(labels) - rows.size
+    return (texts.take(rows), labels.take(rows), missing) if missing else (texts, labels, 0)
 
 
 def _fingerprint(texts: np.ndarray, labels: np.ndarray) -> int:
