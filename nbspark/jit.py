@@ -12,6 +12,7 @@ from llvmlite import ir
 u = np.uint64
 signed: Any = np.int64  # which is what `int` means in a kernel
 LANES = 8
+AHEAD = 16  # how many steps early to prefetch
 
 inlined: Any = numba.njit(forceinline=True)
 intrinsic: Any = numba.extending.intrinsic
@@ -71,3 +72,11 @@ def add_scaled(typing: Any, sums: Any, at: Any, values: Any, start: Any, factor:
         return context.get_dummy_value()
 
     return numba.void(sums, at, values, start, numba.float64), generate
+
+
+@intrinsic
+def trailing_zeros(typing: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], ir.IntType(1)(0))
+
+    return numba.int64(numba.uint64), generate

@@ -25,6 +25,15 @@ def test_counts_are_exact_however_often_the_tally_is_handed_over(monkeypatch, mo
     assert as_dict(reference.survey(ROWS, ngrams=2)[0], 2) == reference.pair_counts(ROWS, 2)
 
 
+def test_counts_are_exact_past_the_first_terms_and_classes():
+    random = np.random.default_rng(0)
+    words = random.integers(2 * tally.FIRST_TERMS, size=(2000, 60))
+    rows = [(str(random.integers(3 * tally.FIRST_CLASSES)), " ".join(map(str, own))) for own in words]
+    counts = reference.survey(rows)[0]
+    assert len(counts.terms) > tally.FIRST_TERMS and as_dict(counts, 2) == reference.pair_counts(rows)
+    assert as_dict(Counts.total([counts, counts]), 1) == {k: (2 * v[0],) for k, v in as_dict(counts).items()}
+
+
 def test_counts_add_subtract_split_and_pack():
     whole, first, second = (reference.survey(rows)[0] for rows in (ROWS, ROWS[:100], ROWS[100:]))
     assert as_dict(whole.minus(first)) == as_dict(second)

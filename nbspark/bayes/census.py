@@ -69,8 +69,7 @@ class Survey:
             self._census.sample = self._census.sample.with_documents(hashes, labels, texts)
 
     def counts(self) -> Counts:
-        tally, self._tally = self._tally, Tally()
-        return tally.finish(self._names())
+        return self._tally.pop(self._names())
 
     def census(self) -> Census:
         self._census.documents = Counter(dict(zip(self._names(), self._sizes.tolist(), strict=True)))

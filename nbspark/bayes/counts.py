@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from nbspark.jit import kernel, u
+from nbspark.jit import AHEAD, kernel, prefetch, trailing_zeros, u
 from nbspark.text.strings import Strings, offsets_from
 from nbspark.text.vocabulary import Vocabulary
 
@@ -33,9 +33,18 @@ class Counts:
     @classmethod
     def from_pairs(cls, terms: pa.Array, labels: Sequence[str], keys: np.ndarray, values: np.ndarray) -> "Counts":
         """Sum the values of equal keys (term << CLASS_BITS | class), and drop whatever comes to nothing."""
-        order = np.arange(keys.size) if (keys[1:] >= keys[:-1]).all() else np.argsort(keys)
-        rows, indptr, classes, values = _sum_pairs(keys, order, values)
-        return cls(terms if rows.size == len(terms) else terms.take(rows), tuple(labels), indptr, classes, values)
+        # Large arrays come from numpy, whose huge pages cost far less to touch than those of numba's allocator.
+        ends, order = np.zeros(len(terms) + 1, np.int64), np.empty(keys.size, np.int64)
+        _order_by_term(keys, ends, order)
+        widths, classes, sums = (
+            np.empty(len(terms), np.int64),
+            np.empty(keys.size, np.uint32),
+            np.empty(values.shape, np.int64),
+        )
+        size = _sum_pairs(keys, values, ends, order, len(labels), widths, classes, sums)
+        if not widths.all():
+            terms, widths = terms.take(np.flatnonzero(widths)), widths[widths > 0]
+        return cls(terms, tuple(labels), offsets_from(widths), classes[:size], sums[:size])
 
     @classmethod
     def total(cls, parts: Sequence["Counts"]) -> "Counts":
@@ -99,7 +108,7 @@ class Counts:
 
     def split(self, shards: int) -> Iterator[tuple[int, "Counts"]]:
         """The terms by their hash, so that each term has the same shard wherever it was counted."""
-        homes = (Strings.of(self.terms).hashes() % u(shards)).astype(np.int32)
+        homes = (Strings.of(self.terms).hashes() % u(shards)).astype(np.min_scalar_type(shards))  # for a radix sort
         groups = np.split(np.argsort(homes, kind="stable"), np.cumsum(np.bincount(homes))[:-1])
         return ((shard, self.take(rows)) for shard, rows in enumerate(groups) if rows.size)
 
@@ -132,27 +141,51 @@ def _index(labels: Sequence[str]) -> dict[str, int]:
 
 
 @kernel
-def _sum_pairs(keys: np.ndarray, order: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, ...]:
-    rows, indptr = np.empty(keys.size, np.int64), np.empty(keys.size + 1, np.int64)
-    classes, sums = np.empty(keys.size, np.uint32), np.empty_like(values)
-    terms = pairs = i = 0
-    while i < keys.size:
-        key, documents, occurrences, scaled = keys[order[i]], 0, 0, 0
-        while i < keys.size and keys[u(order[i])] == key:
-            at = u(order[i])
-            documents += values[at, DOCUMENTS]
-            occurrences += values[at, OCCURRENCES]
-            scaled += values[at, SCALED]
-            i += 1
-        if documents != 0 or occurrences != 0 or scaled != 0:
-            if terms == 0 or rows[terms - 1] != key >> CLASS_BITS:
-                rows[terms], indptr[terms] = key >> CLASS_BITS, pairs
-                terms += 1
-            classes[pairs] = key & CLASS_MASK
-            sums[pairs, DOCUMENTS], sums[pairs, OCCURRENCES], sums[pairs, SCALED] = documents, occurrences, scaled
-            pairs += 1
-    indptr[terms] = pairs
-    return rows[:terms], indptr[: terms + 1], classes[:pairs], sums[:pairs]
+def _order_by_term(keys: np.ndarray, ends: np.ndarray, order: np.ndarray) -> None:
+    """A counting sort. Term t's keys come to be those at `order[ends[t - 1] : ends[t]]`."""
+    for key in keys:
+        ends[u(key >> CLASS_BITS) + u(1)] += 1
+    for at in range(1, ends.size):
+        ends[at] += ends[at - 1]
+    for i in range(keys.size):
+        prefetch(ends, keys[u(min(i + 2 * AHEAD, keys.size - 1))] >> CLASS_BITS)
+        prefetch(order, ends[u(keys[u(min(i + AHEAD, keys.size - 1))] >> CLASS_BITS)])
+        term = u(keys[i] >> CLASS_BITS)
+        order[u(ends[term])] = i
+        ends[term] += 1
+
+
+@kernel
+def _sum_pairs(
+    keys: np.ndarray, values: np.ndarray, ends: np.ndarray, order: np.ndarray, labels: int,
+    widths: np.ndarray, classes: np.ndarray, sums: np.ndarray,
+) -> int:  # fmt: skip
+    """Fill the last three arrays, and return the number of pairs."""
+    totals, held = np.zeros((labels, 3), np.int64), np.zeros(labels // 64 + 1, np.uint64)  # a bit for each class
+    i = size = 0
+    for term in range(widths.size):
+        first, low, high = size, held.size, 0
+        while i < ends[term]:
+            soon, at = u(order[u(min(i + AHEAD, order.size - 1))]), u(order[u(i)])
+            prefetch(keys, soon)
+            prefetch(values, soon * u(3))
+            prefetch(values, soon * u(3) + u(2))
+            label = keys[at] & CLASS_MASK
+            held[u(label >> 6)] |= u(1) << u(label & 63)
+            for column in range(3):
+                totals[u(label), column] += values[at, column]
+            i, low, high = i + 1, min(low, label >> 6), max(high, label >> 6)
+        for word in range(low, high + 1):
+            while held[u(word)]:
+                label, is_kept = 64 * word + trailing_zeros(held[u(word)]), False
+                held[u(word)] &= held[u(word)] - u(1)
+                classes[u(size)] = label
+                for column in range(3):
+                    sums[u(size), column], totals[u(label), column] = totals[u(label), column], 0
+                    is_kept |= sums[u(size), column] != 0
+                size += is_kept
+        widths[term] = size - first
+    return size
 
 
 @kernel

@@ -67,7 +67,7 @@ def _removal(texts: pa.Array, truth: np.ndarray, copies: np.ndarray, tokenizer: 
     tally = Tally()
     for rows, chunk in chunks(texts):
         tally.add(tokenizer(chunk), truth[rows], copies[rows])
-    return Removal(tally.finish(classes.names), np.bincount(truth, copies, len(classes.names)).astype(np.int64))
+    return Removal(tally.pop(classes.names), np.bincount(truth, copies, len(classes.names)).astype(np.int64))
 
 
 def contenders(counts: Counts, sizes: np.ndarray, removals: list[Removal], settings: ModelSettings) -> Counts:

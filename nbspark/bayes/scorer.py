@@ -7,7 +7,7 @@ import numpy as np
 
 from nbspark.bayes.counts import Counts
 from nbspark.bayes.variants import Margins, SmoothedLog, Variant
-from nbspark.jit import LANES, add_scaled, kernel, u
+from nbspark.jit import AHEAD, LANES, add_scaled, kernel, prefetch, signed, u
 from nbspark.text.vocabulary import Bags
 
 DENSE_CELLS = 2**19
@@ -88,9 +88,9 @@ class Linear(NamedTuple):
     def of(cls, counts: Counts, weights: Iterable[np.ndarray]) -> "Linear":
         pairs, per_term, per_token, bias = map(np.ascontiguousarray, weights)
         width = -(-bias.size // LANES) * LANES
-        dense = np.zeros((min(DENSE_CELLS // width, len(counts.terms)), width))
-        indptr = counts.indptr[: len(dense) + 1]
-        dense[np.repeat(np.arange(len(dense)), np.diff(indptr)), counts.classes[: indptr[-1]]] = pairs[: indptr[-1]]
+        common = min(DENSE_CELLS // width, len(counts.terms))
+        dense, indptr = np.zeros((common + 1, width)), counts.indptr[: common + 1]  # the last row serves all others
+        dense[np.repeat(np.arange(common), np.diff(indptr)), counts.classes[: indptr[-1]]] = pairs[: indptr[-1]]
         return cls(dense, counts.indptr, counts.classes, pairs, per_term, per_token, bias)
 
 
@@ -99,22 +99,31 @@ def _scores(
     offsets: np.ndarray, terms: np.ndarray, amounts: np.ndarray, dense: np.ndarray, indptr: np.ndarray,
     classes: np.ndarray, pairs: np.ndarray, per_term: np.ndarray, per_token: np.ndarray, bias: np.ndarray,
 ) -> np.ndarray:  # fmt: skip
-    common, width = u(dense.shape[0]), u(dense.shape[1])
+    common, width, last = u(dense.shape[0] - 1), u(dense.shape[1]), terms.size - 1
     scores, sums = np.empty((offsets.size - 1, bias.size)), np.empty(dense.shape[1])
+    rare, found = np.empty((terms.size + 1, 2), np.uint32), 0
     for row in range(offsets.size - 1):
         sums[:] = 0
         total = shared = 0.0
         for i in range(u(offsets[row]), u(offsets[row + 1])):
+            prefetch(dense, min(u(terms[min(i + u(AHEAD), u(last))]), common) * width)
             term, amount = u(terms[i]), amounts[i]
             total += amount
             if per_term.size:
                 shared += amount * per_term[term]
-            if term < common:
-                for block in range(width // u(LANES)):
-                    add_scaled(sums, block * u(LANES), dense, term * width + block * u(LANES), amount)
-            else:
-                for pair in range(u(indptr[term]), u(indptr[term + u(1)])):
-                    sums[classes[pair]] += amount * pairs[pair]
+            for block in range(width // u(LANES)):
+                add_scaled(sums, block * u(LANES), dense, min(term, common) * width + block * u(LANES), amount)
+            rare[u(found), 0], rare[u(found), 1] = row, i
+            found += signed(term >= common)
         for label in range(bias.size):
             scores[row, label] = sums[label] + shared + total * per_token[label] + bias[label]
+    for at in range(found):  # in a pass of their own, so that their cache misses overlap
+        prefetch(indptr, terms[rare[u(min(at + 2 * AHEAD, found - 1)), 1]])
+        soon = indptr[terms[rare[u(min(at + AHEAD, found - 1)), 1]]]
+        prefetch(classes, soon)
+        prefetch(pairs, soon)
+        prefetch(pairs, soon + LANES)
+        term, amount = u(terms[rare[at, 1]]), amounts[rare[at, 1]]
+        for pair in range(u(indptr[term]), u(indptr[term + u(1)])):
+            scores[rare[at, 0], classes[pair]] += amount * pairs[pair]
     return scores

@@ -6,7 +6,7 @@ import numpy as np
 
 from nbspark.jit import kernel, signed, u
 from nbspark.text.characters import APART, BY_CHARACTER, DROPPED, ROLE_SHIFT, WORD, Alphabet
-from nbspark.text.strings import Strings, decode, encode, frozen, offsets_from
+from nbspark.text.strings import PADDING, Strings, decode, encode, frozen, offsets_from
 
 SPACE = ord(" ")
 
@@ -52,7 +52,7 @@ class Units(NamedTuple):
 def _split(
     data: np.ndarray, firsts: np.ndarray, lasts: np.ndarray, characters: np.ndarray, octets: np.ndarray
 ) -> tuple[np.ndarray, ...]:
-    out = np.empty(2 * data.size + 16, np.uint8)
+    out = np.empty(2 * data.size + PADDING, np.uint8)
     starts, ends = np.empty(data.size + 1, np.uint32), np.empty(data.size + 1, np.uint32)
     apart, offsets = np.zeros(data.size + 1, np.bool_), np.zeros(firsts.size + 1, np.int64)
     size = count = 0
@@ -91,7 +91,7 @@ def _split(
         out[size], starts[count], ends[count] = SPACE, start, size
         count, size = count + inside, size + inside
         offsets[row + 1] = count
-    return out[: size + 16], starts[:count], ends[:count], offsets, apart[:count]
+    return out[: size + PADDING], starts[:count], ends[:count], offsets, apart[:count]
 
 
 @kernel

@@ -11,6 +11,7 @@ from nbspark.jit import inlined, kernel, load_word, signed, u
 
 MAX_DOCUMENT_BYTES = 100 * 2**20
 CHUNK_BYTES = 2**18  # a chunk and its tokens stay in the processor's cache
+PADDING = 16
 MIXER = u(0x9E3779B97F4A7C15)
 _MASKS = np.array([256 ** max(count, 0) - 1 for count in range(-8, 9)], np.uint64)
 
@@ -39,7 +40,13 @@ class Strings(NamedTuple):
         return [content[a:b].decode() for a, b in zip(self.starts.tolist(), self.ends.tolist(), strict=True)]
 
     def hashes(self) -> np.ndarray:
-        return _hashes(*self)
+        return _hashes(*self.padded())
+
+    def padded(self) -> "Strings":
+        """With bytes to spare after the last string, so that kernels can read whole words with no test for the end."""
+        if int(self.ends.max(initial=0)) + PADDING <= self.data.size:
+            return self
+        return self._replace(data=frozen(np.concatenate([self.data, np.zeros(PADDING, np.uint8)])))
 
 
 def frozen(data: np.ndarray) -> np.ndarray:
@@ -95,22 +102,6 @@ def refuse_oversized(size: int) -> None:
 
 
 @inlined
-def word_at(data: np.ndarray, at: int) -> np.uint64:
-    """Eight bytes from `at` on, with zeros past the end of the data."""
-    if at + 8 <= data.size:
-        return load_word(data, at)
-    return _last_word(data, at)
-
-
-@kernel
-def _last_word(data: np.ndarray, at: int) -> np.uint64:
-    word = u(0)
-    for i in range(at, data.size):
-        word |= u(data[i]) << u(8 * (i - at))
-    return word
-
-
-@inlined
 def first_bytes(word: np.uint64, count: int) -> np.uint64:
     return word & _MASKS[u(min(count, 8) + 8)]
 
@@ -126,7 +117,7 @@ def hash_of(data: np.ndarray, start: int, end: int) -> np.uint64:
     """Stored models depend on this hash, for their shards and fingerprints: it must not change."""
     state = mixed(u(end - start + 1))
     for at in range(start, end, 8):
-        state = mixed(state ^ first_bytes(word_at(data, at), end - at))
+        state = mixed(state ^ first_bytes(load_word(data, at), end - at))
     return mixed(mixed(state))
 
 

@@ -8,16 +8,16 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from nbspark.jit import inlined, kernel, prefetch, signed, u
+from nbspark.jit import AHEAD, inlined, kernel, load_word, prefetch, signed, u
 from nbspark.text.split import Tokens
-from nbspark.text.strings import MIXER, Strings, first_bytes, hash_of, mixed, string_array, word_at
+from nbspark.text.strings import MIXER, PADDING, Strings, first_bytes, hash_of, mixed, string_array
 
 # A slot is two words: a term's first 8 bytes; then its number, 3 more bytes and its length. So most terms are
 # recognised in one cache line. A longer term has its hash there, and is compared with its stored spelling.
 INLINE_BYTES = 11
 LONG = u(255)
 LOW_HALF = u(2**32 - 1)
-BLOCK = 64  # keys whose slots are fetched together
+BLOCK = 256  # keys whose slots are fetched together
 UNKNOWN = -1
 
 
@@ -54,6 +54,12 @@ class Vocabulary:
     def terms(self) -> pa.Array:
         return string_array(self._spellings[: self.spelling_bytes], self._bounds[: self._size + 1])
 
+    def pop(self) -> pa.Array:
+        """The terms, leaving the vocabulary empty."""
+        terms = self.terms()
+        self._slots[:], self._spellings, self._size = 0, np.empty_like(self._spellings), 0
+        return terms
+
     def find(self, strings: Strings) -> np.ndarray:
         """The number of each string, or UNKNOWN."""
         return self._numbers(strings, adding=False)
@@ -66,7 +72,7 @@ class Vocabulary:
         return Bags(*_bag(numbers, tokens.offsets, self._seen))
 
     def _numbers(self, strings: Strings, adding: bool) -> np.ndarray:
-        numbers, done = np.empty(strings.starts.size, np.int32), 0
+        strings, numbers, done = strings.padded(), np.empty(strings.starts.size, np.int32), 0
         while True:
             table = self._slots, self._spellings, self._bounds, self._size
             done, self._size = _look_up(*strings, done, *table, adding, numbers)
@@ -76,7 +82,7 @@ class Vocabulary:
 
     def _allocate(self, most_terms: int, most_bytes: int) -> None:
         self._slots = np.zeros((most_terms * 8 // 5 + 256, 2), np.uint64)
-        self._spellings = np.empty(most_bytes, np.uint8)
+        self._spellings: np.ndarray = np.empty(most_bytes + PADDING, np.uint8)
         self._bounds = np.zeros(most_terms + 1, np.uint32)
         self._seen = np.zeros(most_terms + 1, np.uint32)
 
@@ -91,7 +97,7 @@ class Vocabulary:
 def _is_spelled(data: np.ndarray, start: int, length: int, spellings: np.ndarray, first: int, last: int) -> bool:
     differences = u(last - first != length)
     for at in range(0, min(length, last - first), 8):
-        differences |= first_bytes(word_at(data, start + at) ^ word_at(spellings, first + at), length - at)
+        differences |= first_bytes(load_word(data, start + at) ^ load_word(spellings, first + at), length - at)
     return differences == 0
 
 
@@ -101,21 +107,31 @@ def _look_up(
     slots: np.ndarray, spellings: np.ndarray, bounds: np.ndarray, size: int, adding: bool, numbers: np.ndarray,
 ) -> tuple[int, int]:  # fmt: skip
     """Fill `numbers` from `done` on. Returns how far it got before the table was full, and the table's size."""
-    keys, capacity = np.empty((BLOCK, 3), np.uint64), u(slots.shape[0])
+    keys, others, capacity = np.empty((BLOCK, 3), np.uint64), np.empty(BLOCK, np.uint32), u(slots.shape[0])
     for block in range(done, starts.size, BLOCK):
         count = min(BLOCK, starts.size - block)
         for j in range(count):
             start, end = signed(starts[u(block + j)]), signed(ends[u(block + j)])
             length = end - start
             if length <= INLINE_BYTES:
-                head = first_bytes(word_at(data, start), length)
-                tail = first_bytes(word_at(data, start + 8), length - 8) << u(8) | u(length + 1)
+                head = first_bytes(load_word(data, start), length)
+                tail = first_bytes(load_word(data, start + 8), length - 8) << u(8) | u(length + 1)
             else:
                 head, tail = hash_of(data, start, end), LONG
             home = ((mixed(head ^ tail << u(32)) + tail) * MIXER >> u(32)) * capacity >> u(32)
             keys[j, 0], keys[j, 1], keys[j, 2] = head, tail, home
             prefetch(slots, home * u(2))
-        for j in range(count):
+        left = 0
+        for j in range(count):  # most are short and in their home slot, which takes no branch to see
+            head, tail, slot = keys[j, 0], keys[j, 1], keys[j, 2]
+            numbers[u(block + j)], others[u(left)] = slots[slot, 1] >> u(32), j
+            left += (slots[slot, 0] != head) | (slots[slot, 1] & LOW_HALF != tail) | (tail == LONG)
+        for j in others[:left]:
+            prefetch(slots, keys[j, 2] * u(2) + u(4))
+            prefetch(bounds, u(numbers[u(block + j)]) * u(keys[j, 1] == LONG))
+        for j in others[:left]:
+            prefetch(spellings, bounds[u(numbers[u(block + j)]) * u(keys[j, 1] == LONG)])
+        for j in others[:left]:
             i, head, tail, slot = u(block + j), keys[j, 0], keys[j, 1], keys[j, 2]
             start, length = signed(starts[i]), signed(ends[i]) - signed(starts[i])
             number = UNKNOWN
@@ -130,7 +146,7 @@ def _look_up(
                 slot = slot + u(1) if slot + u(1) < capacity else u(0)
             if number == UNKNOWN and adding:
                 used = signed(bounds[size])
-                if size + 1 == bounds.size or used + length > spellings.size:
+                if size + 1 == bounds.size or used + length + PADDING > spellings.size:
                     return block + j, size
                 for at in range(length):
                     spellings[u(used + at)] = data[u(start + at)]
@@ -149,6 +165,7 @@ def _bag(numbers: np.ndarray, offsets: np.ndarray, seen: np.ndarray) -> tuple[np
     for row in range(offsets.size - 1):
         seen[0] = 1  # so an unknown token never looks new
         for i in range(u(offsets[row]), u(offsets[row + 1])):
+            prefetch(seen, numbers[min(i + u(AHEAD), u(numbers.size - 1))] + 1)
             times = seen[u(numbers[i] + 1)]
             seen[u(numbers[i] + 1)], terms[u(size)] = times + 1, numbers[i]
             size += times == 0

@@ -138,6 +138,7 @@ def test_deeper_folders_leave_the_class_unclear(tmp_path, save, parse):
 def test_folder_of_tables(tmp_path, save, parse):
     for name in ("label=a%2Fb/part-00000.csv", "_SUCCESS", "README.md"):
         save(name, "text\nx\n")
+    save("_DONE", "")
     assert labelled(parse(tmp_path)) == [("a/b", "x")]
     save("notes.txt", "y")
     with pytest.raises(InputError, match="both tables"):

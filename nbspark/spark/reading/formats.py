@@ -29,7 +29,7 @@ def _of_one_path(files: list[InputFile], request: Request) -> list[InputFile]:
     """The files of one folder are either all tables or all documents."""
     chosen = request.settings.format
     if files[0].inside and chosen != "folders":
-        tables = _without_descriptions(files)
+        tables = [file for file in files if not _is_beside_tables(file)] or files
         if chosen is None and _are_documents(tables, request):
             chosen = "folders"
         else:
@@ -37,8 +37,10 @@ def _of_one_path(files: list[InputFile], request: Request) -> list[InputFile]:
     return [replace(file, format=chosen or _by_extension(file) or _by_content(file, request)) for file in files]
 
 
-def _without_descriptions(files: list[InputFile]) -> list[InputFile]:
-    return [file for file in files if not (len(file.inside) == 1 and _DESCRIPTION.match(file.inside[0]))] or files
+def _is_beside_tables(file: InputFile) -> bool:
+    """A description of the folder, or a job's empty marker such as _DONE."""
+    is_marker = file.inside[-1].startswith("_") and not file.size
+    return is_marker or (len(file.inside) == 1 and bool(_DESCRIPTION.match(file.inside[0])))
 
 
 def _are_documents(files: Sequence[InputFile], request: Request) -> bool:
