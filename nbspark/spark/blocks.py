@@ -1,6 +1,7 @@
 """Counts on the cluster: a DataFrame with one packed block for each shard of the vocabulary."""
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from nbspark.bayes.counts import DOCUMENTS, OCCURRENCES, Counts
 from nbspark.bayes.packing import pack, unpack
 from nbspark.errors import NbsparkError, TooLargeError
 from nbspark.labels import Classes
+from nbspark.spark.compat import collected
 from nbspark.spark.reducing import Batches, reduced
 from nbspark.storage.draft import Draft
 from nbspark.storage.files import unglobbed
@@ -27,6 +29,7 @@ _WRITE_OPTIONS = {
     "parquet.page.size.row.check.min": "1",  # rows are large, so size up each page and row group at every row
     "parquet.page.size.row.check.max": "1",
 }
+DRIVER_THREADS = 4
 Keep = Callable[[Counts], Counts]
 
 
@@ -83,11 +86,13 @@ class Blocks:
             return Blocks(self.frame.mapInArrow(narrow, SCHEMA), self.shards, self.tokens).collect(classes, limit)
         # Shards are of a size, so one far past its share means that the whole is too large. It stays where it is.
         fits = F.col("footprint") <= 2 * limit // self.shards + 2**22
-        rows = self.frame.select("tokens", "footprint", F.when(fits, F.col("block"))).collect()
+        batches = collected(self.frame.withColumn("block", F.when(fits, F.col("block"))))
+        rows = list(cells(batches, "tokens", "footprint"))
         self._audit(sum(row[0] for row in rows))
         if (size := sum(row[1] for row in rows)) > limit or any(row[2] is None for row in rows):
             raise _too_large(f"{size >> 20:,} MB", limit)
-        return Counts.stacked([Counts.empty(classes.names), *(read(row[2]) for row in rows)])
+        with ThreadPoolExecutor(DRIVER_THREADS) as pool:
+            return Counts.stacked([Counts.empty(classes.names), *pool.map(read, (row[2] for row in rows))])
 
     def best(self, classes: Classes, limit: int, keep: Keep) -> Counts:
         """`keep` of all the terms, for a `keep` that picks a bounded number of winners. Only those reach the driver."""

@@ -42,6 +42,11 @@ def shipped(spark: SparkSession, content: bytes) -> Callable[[], bytes]:
     return lambda: content
 
 
+def collected(frame: DataFrame) -> list[pa.RecordBatch]:
+    """`collect` would pickle binary columns, several times slower. Spark 3.5 has `toArrow` only under another name."""
+    return frame.toArrow().to_batches() if hasattr(frame, "toArrow") else frame._collect_as_arrow()  # type: ignore
+
+
 def parallelism(spark: SparkSession) -> int:
     """How many tasks add up the counts: spark.sql.shuffle.partitions where it was set, or else one per core."""
     given = spark.conf.get("spark.sql.shuffle.partitions", None)

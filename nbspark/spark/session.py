@@ -53,7 +53,7 @@ def _defaults(master: str | None) -> dict[str, str]:
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.host": "127.0.0.1",
         "spark.ui.enabled": "false",
-        "spark.driver.defaultJavaOptions": "-XX:+UseParallelGC",
+        "spark.driver.defaultJavaOptions": "-XX:+UseParallelGC -XX:MetaspaceSize=256m",  # no pauses as classes load
         "spark.sql.shuffle.partitions": str(_cores()),
         "spark.sql.files.maxPartitionNum": str(2 * _cores()),  # a longer task adds up more before the shuffle
     }

@@ -33,8 +33,9 @@ class Bags(NamedTuple):
 class Vocabulary:
     """Numbers terms from 0 in the order of their first appearance."""
 
+    _size: int
+
     def __init__(self, most_terms: int = 2**10, most_bytes: int = 2**14) -> None:
-        self._size = 0
         self._allocate(most_terms, most_bytes)
 
     @classmethod
@@ -55,9 +56,9 @@ class Vocabulary:
         return string_array(self._spellings[: self.spelling_bytes], self._bounds[: self._size + 1])
 
     def pop(self) -> pa.Array:
-        """The terms, leaving the vocabulary empty."""
+        """The terms, leaving the vocabulary empty but as roomy as it was."""
         terms = self.terms()
-        self._slots[:], self._spellings, self._size = 0, np.empty_like(self._spellings), 0
+        self._allocate(self._bounds.size - 1, self._spellings.size - PADDING)
         return terms
 
     def find(self, strings: Strings) -> np.ndarray:
@@ -81,15 +82,15 @@ class Vocabulary:
             self._grow(int(strings.ends[done] - strings.starts[done]))
 
     def _allocate(self, most_terms: int, most_bytes: int) -> None:
+        self._size = 0
         self._slots = np.zeros((most_terms * 8 // 5 + 256, 2), np.uint64)
-        self._spellings: np.ndarray = np.empty(most_bytes + PADDING, np.uint8)
+        self._spellings = np.empty(most_bytes + PADDING, np.uint8)
         self._bounds = np.zeros(most_terms + 1, np.uint32)
         self._seen = np.zeros(most_terms + 1, np.uint32)
 
     def _grow(self, extra_bytes: int) -> None:
         known = Strings.between(self._spellings, self._bounds[: self._size + 1])
         self._allocate(max(3 * self._size, self._bounds.size), 4 * (self.spelling_bytes + extra_bytes) + 2**14)
-        self._size = 0
         self.add(known)
 
 
