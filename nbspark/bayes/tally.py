@@ -10,8 +10,9 @@ from nbspark.text.split import Tokens
 from nbspark.text.strings import MIXER, mixed
 from nbspark.text.vocabulary import Vocabulary
 
-# Together these keep a worker within a few hundred megabytes.
+# Together these keep a worker within a gigabyte.
 MOST_PAIRS = 2_600_000
+MOST_TERMS = 2_000_000
 MOST_SPELLING_BYTES = 2**26
 # The terms met first are mostly the commonest. In the first classes they need no hashing, and share cache lines.
 FIRST_TERMS, FIRST_CLASSES = 2**15, 64
@@ -27,7 +28,8 @@ class Tally:
 
     @property
     def is_full(self) -> bool:
-        return self._pairs > MOST_PAIRS or self._vocabulary.spelling_bytes > MOST_SPELLING_BYTES
+        terms = self._vocabulary
+        return self._pairs > MOST_PAIRS or len(terms) > MOST_TERMS or terms.spelling_bytes > MOST_SPELLING_BYTES
 
     def add(self, tokens: Tokens, classes: np.ndarray, copies: np.ndarray) -> None:
         """Count document i `copies[i]` times, under `classes[i]`."""

@@ -43,6 +43,7 @@ def counted(
         for batch in batches:
             for counts in survey.read(*batch.columns):
                 yield from _sharded(counts, shard_count)
+                del counts  # or it would stay in memory while the next are gathered
         yield from _sharded(survey.counts(), shard_count)
         yield row(-1 - (context.partitionId() if context else 0) % groups, pickle.dumps(survey.census()))
 

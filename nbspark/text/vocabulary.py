@@ -90,7 +90,8 @@ class Vocabulary:
 
     def _grow(self, extra_bytes: int) -> None:
         known = Strings.between(self._spellings, self._bounds[: self._size + 1])
-        self._allocate(max(3 * self._size, self._bounds.size), 4 * (self.spelling_bytes + extra_bytes) + 2**14)
+        most_terms = 3 * self._size + 1 if self._size + 1 == self._bounds.size else self._bounds.size - 1
+        self._allocate(most_terms, 4 * (self.spelling_bytes + extra_bytes) + 2**14)
         self.add(known)
 
 
