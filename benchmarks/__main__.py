@@ -9,21 +9,10 @@ import click
 from benchmarks import accuracy, latency, scale, speed
 from benchmarks.bench import Bench
 
-SUITES = {
-    suite.__name__: suite
-    for suite in (
-        *(speed.english, speed.chinese, speed.short, speed.bigrams, speed.rank, speed.files, speed.updates),
-        *(
-            latency.startup,
-            latency.commands,
-            latency.local,
-            scale.growth,
-            scale.shapes,
-            scale.workers,
-            accuracy.accuracy,
-        ),
-    )
-}
+SPEED = speed.english, speed.chinese, speed.short, speed.bigrams, speed.rank, speed.files, speed.updates
+LATENCY = latency.startup, latency.commands, latency.local
+SCALE = scale.growth, scale.shapes, scale.workers
+SUITES = {suite.__name__: suite for suite in (*SPEED, *LATENCY, *SCALE, accuracy.accuracy)}
 SOURCE = {"multiple": True, "type": click.Path(exists=True, resolve_path=True)}
 
 

@@ -27,41 +27,31 @@ SCRIPTS = {
 }
 
 
-def _python(*arguments: object) -> None:
-    subprocess.run(
-        [sys.executable, *map(str, arguments)], check=True, capture_output=True, cwd=Path(__file__).parents[1]
-    )
+def _run(*arguments: object) -> None:
+    subprocess.run(list(map(str, arguments)), check=True, capture_output=True, cwd=Path(__file__).parents[1])
+
+
+command = partial(_run, sys.executable, "-m", "nbspark")
 
 
 def startup(bench: Bench) -> None:
-    small, command = bench.work / "small.parquet", partial(_python, "-m", "nbspark")
+    small = bench.work / "small.parquet"
     pq.write_table(pq.read_table(bench.corpus("english", 1)), small)
     bench.time("1 MB: nbspark train", lambda: command("train", small, "--model", bench.fresh("model")), RUNS)
     model, output = ("--model", bench.work / "model"), ("--output", bench.work / "out.csv", "--overwrite")
     bench.time("1 MB: nbspark predict", lambda: command("predict", small, *model, *output), RUNS)
     bench.time("1 MB: nbspark evaluate", lambda: command("evaluate", small, *model), RUNS)
     for name, script in SCRIPTS.items():
-        bench.time(f"1 MB: {name}", partial(_python, "-c", script, small, bench.work / "mllib"), RUNS)
+        bench.time(f"1 MB: {name}", partial(_run, sys.executable, "-c", script, small, bench.work / "mllib"), RUNS)
         bench.ratio("1 MB: nbspark train", f"1 MB: {name}")
     bench.time("--help", lambda: command("--help"), RUNS)
 
 
 def commands(bench: Bench) -> None:
     """The large corpus through the command and through spark-submit, start-up and writing included."""
-    large, command, model = (
-        bench.corpus("english"),
-        partial(_python, "-m", "nbspark"),
-        ("--model", bench.fresh("model")),
-    )
-    submit = [
-        Path(sys.executable).with_name("spark-submit"),
-        "--master",
-        "local[*]",
-        "--conf",
-        f"spark.pyspark.python={sys.executable}",
-    ]
-    job = [*submit, Path(__file__).parents[1] / "jobs" / "train.py", large, *model]
-    bench.time("whole process: spark-submit train", lambda: subprocess.run(job, check=True, capture_output=True))
+    large, model = bench.corpus("english"), ("--model", bench.fresh("model"))
+    submit = Path(sys.executable).with_name("spark-submit"), "--master", "local[*]"
+    bench.time("whole process: spark-submit train", lambda: _run(*submit, "jobs/train.py", large, *model))
     bench.time("whole process: train", lambda: command("train", large, *model))
     bench.time("whole process: evaluate", lambda: command("evaluate", large, *model))
     bench.time("whole process: predict", lambda: command("predict", large, *model, "--output", bench.fresh("out")))
@@ -69,19 +59,13 @@ def commands(bench: Bench) -> None:
 
 def local(bench: Bench) -> None:
     """On a model of the last English source alone."""
-    source = bench.sources["english"][-1]
-    _python("-m", "nbspark", "train", source, "--model", bench.fresh("model"), "--variant", "multinomial", "--alpha", 1)
+    source, folder = bench.sources["english"][-1], bench.fresh("model")
+    command("train", source, "--model", folder, "--variant", "multinomial", "--alpha", 1)
     texts, labels = (read_sources([source])[name].to_pylist() for name in ("text", "label"))
     line = " ".join(texts[0].split()[:12])
-    bench.time(
-        "explain, whole process",
-        lambda: _python("-m", "nbspark", "explain", "--model", bench.work / "model", line),
-        RUNS,
-    )
-    for name, model in {
-        "nbspark": nbspark.load(bench.work / "model"),
-        "scikit-learn": peers.scikit_learn(texts, labels),
-    }.items():
+    bench.time("explain, whole process", lambda: command("explain", "--model", folder, line), RUNS)
+    models = {"nbspark": nbspark.load(folder), "scikit-learn": peers.scikit_learn(texts, labels)}
+    for name, model in models.items():
         bench.time(f"no JVM: {name}, batch", partial(model.predict, texts), RUNS)
         bench.note(f"no JVM: {name}, one text, s", min(timeit.repeat(partial(model.predict, [line]), number=100)) / 100)
     for size in ("batch", "one text"):

@@ -77,14 +77,11 @@ def _synthetic(bench: Bench, terms: int, classes: int) -> Path:
     for at, part in enumerate(np.array_split(np.arange(max(terms, 4_000_000)) % terms, 8)):
         rare = part.reshape(-1, WORDS_PER_DOCUMENT // 2)
         labels = random.integers(classes, size=len(rare))
-        common, own = (
-            random.zipf(1.3, (len(rare), 45)) % terms,
-            labels[:, None] * 10 + random.integers(10, size=(len(rare), 5)),
-        )
+        common = random.zipf(1.3, (len(rare), 45)) % terms
+        own = labels[:, None] * 10 + random.integers(10, size=(len(rare), 5))
         words = pc.binary_join_element_wise("w", pa.array(np.hstack([rare, common, own]).ravel()).cast(pa.string()), "")
-        texts = pc.binary_join(
-            pa.ListArray.from_arrays(np.arange(0, len(words) + 1, WORDS_PER_DOCUMENT, np.int32), words), " "
-        )
+        offsets = np.arange(0, len(words) + 1, WORDS_PER_DOCUMENT, np.int32)
+        texts = pc.binary_join(pa.ListArray.from_arrays(offsets, words), " ")
         pq.write_table(pa.table({"label": labels, "text": texts}), folder / f"part-{at}.parquet")
     return folder
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from nbspark.bayes.selection import leaders
-from nbspark.bayes.variants import bernoulli, multinomial
+from nbspark.bayes.variants import bernoulli
 from nbspark.text.tokenizer import Text
 from nbspark.text.vocabulary import UNKNOWN, Bags
 
@@ -33,7 +33,7 @@ def explain(model: "Model", text: Text) -> dict[str, Any]:
     parts = variant.log_likelihood(weights) if variant.weights is bernoulli else weights * amounts
     prior = model.scorer.log_priors[pair] if variant.has_prior or not known else np.zeros(2)
     absent, absent_terms = _absent(model, rows, pair) if variant.weights is bernoulli else (np.zeros(2), [])
-    coefficient = _log_coefficient(amounts) if variant.weights is multinomial else 0.0
+    coefficient = 0.0 if variant.weights is bernoulli else _log_coefficient(amounts)
     with np.errstate(invalid="ignore"):
         evidence = parts.sum(axis=1) + absent
     probabilities = model.probabilities(scored)[0]
@@ -48,7 +48,8 @@ def explain(model: "Model", text: Text) -> dict[str, Any]:
         "absent_terms": absent_terms,
         "unknown_terms": sorted(tokens.keys() - set(known)),
         "log_coefficient": coefficient,
-        "log_likelihood": _sides(evidence + coefficient),
+        "log_likelihood": _sides((evidence if variant.has_prior else -evidence) + coefficient),
+        "likelihood_of": "class" if variant.has_prior else "other classes",
         "total": _sides(prior + evidence),
         "score": _sides(scored.scores[0, pair]),
     }

@@ -48,19 +48,12 @@ def cluster(java, tmp_path_factory):
     pq.write_table(table, private / "store" / "small.parquet")
     for part in range(8):
         pq.write_table(pa.concat_tables([table] * (COPIES // 8)), private / "store" / "docs" / f"{part}.parquet")
-    hide = (
-        ["unshare", "-m", "sh", "-c", f'mount -t tmpfs none {private} && exec "$@"', "sh"] if can_hide_files() else []
-    )
+    hide = ["unshare", "-m", "sh", "-c", f'mount -t tmpfs none {private} && exec "$@"', "sh"] * can_hide_files()
     daemon, loopback = spark_tool("spark-class"), ["--host", "127.0.0.1", "--webui-port", 0]
+    master = [daemon, "org.apache.spark.deploy.master.Master", *loopback, "--port", port]
+    no_rest_server = {"SPARK_MASTER_OPTS": "-Dspark.master.rest.enabled=false"}
     with ExitStack() as stack:
-        stack.enter_context(
-            running(
-                [daemon, "org.apache.spark.deploy.master.Master", *loopback, "--port", port],
-                log,
-                cwd=home,
-                env=os.environ | {"SPARK_MASTER_OPTS": "-Dspark.master.rest.enabled=false"},
-            )
-        )
+        stack.enter_context(running(master, log, cwd=home, env=os.environ | no_rest_server))
         wait_for(lambda: is_listening(port), step=0.2)
         worker = [*hide, daemon, "org.apache.spark.deploy.worker.Worker", *loopback, "-c", 1, "-m", "1g", "-d"]
         workers = [
@@ -75,22 +68,12 @@ def cluster(java, tmp_path_factory):
             "spark.executorEnv.NUMBA_CACHE_DIR": home / "numba",
             "spark.executorEnv.XDG_CACHE_HOME": home / "cache",
         }
-        bare = [
-            spark_tool("spark-submit"),
-            "--master",
-            url,
-            *(f"--conf={key}={value}" for key, value in properties.items()),
-        ]
+        flags = [f"--conf={key}={value}" for key, value in properties.items()]
+        bare = [spark_tool("spark-submit"), "--master", url, *flags]
         package = shutil.make_archive(home / "nbspark", "zip", ROOT, "nbspark")
         store = stack.enter_context(serving(private / "store"))
-        yield SimpleNamespace(
-            bare=bare,
-            submit=[*bare, "--py-files", package],
-            store=store,
-            private=private,
-            workers=workers,
-            hidden=bool(hide),
-        )
+        submit = [*bare, "--py-files", package]
+        yield SimpleNamespace(bare=bare, submit=submit, store=store, private=private, workers=workers)
 
 
 def busy_executor(cluster):
@@ -118,14 +101,8 @@ def test_counts_stay_exact_when_an_executor_dies(cluster, tmp_path):
 
 def test_the_jobs_on_a_file_system_that_is_not_local(cluster, tmp_path):
     def job(name, *arguments):
-        return run_json(
-            ROOT / f"jobs/{name}.py",
-            *arguments,
-            "--model",
-            f"{cluster.store}/model",
-            program=cluster.submit,
-            cwd=tmp_path,
-        )
+        model = "--model", f"{cluster.store}/model"
+        return run_json(ROOT / f"jobs/{name}.py", *arguments, *model, program=cluster.submit, cwd=tmp_path)
 
     shutil.copy(ROOT / "examples/train.csv", cluster.private / "store")
     assert job("train", f"{cluster.store}/small.parquet")["calibration"]
@@ -137,16 +114,10 @@ def test_the_jobs_on_a_file_system_that_is_not_local(cluster, tmp_path):
 
 
 def test_a_model_on_the_drivers_own_disk_is_refused(cluster, tmp_path):
-    if not cluster.hidden:
+    if not can_hide_files():
         pytest.skip("needs the right to make a mount namespace")
-    done = run(
-        ROOT / "jobs/train.py",
-        f"{cluster.store}/small.parquet",
-        "--model",
-        cluster.private / "m",
-        program=cluster.submit,
-        cwd=tmp_path,
-    )
+    job = ROOT / "jobs/train.py", f"{cluster.store}/small.parquet", "--model", cluster.private / "m"
+    done = run(*job, program=cluster.submit, cwd=tmp_path)
     assert done.returncode == 1 and "every executor share" in done.stdout and not (cluster.private / "m").exists()
 
 

@@ -56,11 +56,8 @@ def test_a_killed_driver_leaves_the_old_model_or_the_new(start, tmp_path, comman
     for at in range(kills - 1):
         save(f"kill-{at}", whole * (at + 0.5) / (kills - 1))
     outcomes = {folder: scores(nbspark.load(folder)) for folder in tmp_path.iterdir() if folder.is_dir()}
-    assert (
-        all(found in (old, new) for found in outcomes.values())
-        and old in outcomes.values()
-        and new in outcomes.values()
-    )
+    assert all(found in (old, new) for found in outcomes.values())
+    assert old in outcomes.values() and new in outcomes.values()
     for folder, found in outcomes.items():
         if found == old:
             kept = shutil.copytree(folder, folder.with_suffix(".pruned"))

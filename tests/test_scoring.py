@@ -90,6 +90,13 @@ def test_explanations_add_up_to_scikit_learns_score(variant):
         assert [parts, found["total"][side], found["score"][side]] == pytest.approx([score] * 3, rel=1e-10)
 
 
+def test_a_complement_variant_gives_the_likelihood_in_the_other_classes():
+    model = reference.local_model([("a", "x x y"), ("b", "y z")], variant="complement")
+    found = model.explain("x x")
+    assert (found["prediction"], found["likelihood_of"]) == ("a", "other classes")
+    assert found["log_likelihood"]["winner"] == pytest.approx(2 * math.log(1 / 5))
+
+
 def test_the_log_likelihood_has_the_multinomial_coefficient():
     expected = float(multinomial.logpmf([3, 1, 1, 0], 5, [3 / 7, 1 / 14, 1 / 14, 3 / 7]))
     found = local_model(TEXTBOOK).explain(QUERY)

@@ -36,11 +36,8 @@ class Counts:
         # Large arrays come from numpy, whose huge pages cost far less to touch than those of numba's allocator.
         ends, order = np.zeros(len(terms) + 1, np.int64), np.empty(keys.size, np.int64)
         _order_by_term(keys, ends, order)
-        widths, classes, sums = (
-            np.empty(len(terms), np.int64),
-            np.empty(keys.size, np.uint32),
-            np.empty(values.shape, np.int64),
-        )
+        widths, classes = np.empty(len(terms), np.int64), np.empty(keys.size, np.uint32)
+        sums = np.empty(values.shape, np.int64)
         size = _sum_pairs(keys, values, ends, order, len(labels), widths, classes, sums)
         if not widths.all():
             terms, widths = terms.take(np.flatnonzero(widths)), widths[widths > 0]

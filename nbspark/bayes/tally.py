@@ -84,10 +84,8 @@ def _add_first(
         own, placed = u(min(label, FIRST_CLASSES - 1)), FIRST_TERMS * (label < FIRST_CLASSES)
         for i in range(u(indptr[row]), u(indptr[row + 1])):
             amounts = times, times * counts[i], times * max(signed(shares[i] * SCALED_UNIT + 0.5), 1)
-            keys[u(size)], place = (
-                signed(terms[i]) << CLASS_BITS | label,
-                terms[i] if terms[i] < placed else FIRST_TERMS,
-            )
+            keys[u(size)] = signed(terms[i]) << CLASS_BITS | label
+            place = terms[i] if terms[i] < placed else FIRST_TERMS
             for column in range(3):
                 first[own, u(place), column] += amounts[column]
                 values[u(size), column] = amounts[column]

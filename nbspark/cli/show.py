@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from nbspark.cli.terminal import say, table
+from nbspark.cli.terminal import plain, say, table
 from nbspark.errors import listed
 
 MOST_ROWS = 100
 MOST_MATRIX_CLASSES = 20
+MOST_HEADING_WIDTH = 60
 Result = dict[str, Any]
 _SETTINGS = ("variant", "alpha", "priors", "tokenizer", "ngrams", "min_docs", "select", "top")
 _COUNTED = {
@@ -53,13 +54,8 @@ def evaluation(figures: Result) -> None:
     macro = "macro average", *(figures[name] for name in ("macro_precision", "macro_recall", "macro_f1", "documents"))
     classes = [(name, *row.values()) for name, row in figures["per_class"].items()]
     _some(["class", "precision", "recall", "F1", "documents"], [macro, *classes])
-    names, matrix = list(figures["per_class"]), figures["confusion_matrix"]
-    if len(names) <= MOST_MATRIX_CLASSES:
-        rows = [
-            (f"[{at}] {name}", *(matrix.get(name, {}).get(other, 0) for other in names))
-            for at, name in enumerate(names, 1)
-        ]
-        table(["true \\ predicted", *(f"[{at}]" for at in range(1, len(names) + 1))], rows)
+    if len(figures["per_class"]) <= MOST_MATRIX_CLASSES:
+        _confusion(list(figures["per_class"]), figures["confusion_matrix"])
     if unknown := figures["unknown_labels"]:
         labels = listed(f"{name} ({documents:,})" for name, documents in unknown.items())
         say("", f"Labels that the model never saw, counted as errors: {labels}")
@@ -86,7 +82,8 @@ def explanation(found: Result) -> None:
             line("(absent terms)", found["absent"]),
             *(line(f"  no {t['term']}", t) for t in found["absent_terms"]),
         ]
-    rows += [line("(total = score)", found["total"]), line("(log-likelihood)", found["log_likelihood"])]
+    rows.append(line("(total = score)", found["total"]))
+    rows.append(line(f"(log-likelihood in the {found['likelihood_of']})", found["log_likelihood"]))
     table(["term", "count", str(winner), str(runner_up), "difference"], rows)
     if found["unknown_terms"]:
         say("", f"Unknown terms: {listed(found['unknown_terms'], 50)}")
@@ -107,6 +104,15 @@ def export(result: Result) -> None:
 def pruning(result: Result) -> None:
     say(f"Kept versions: {listed(result['kept']) or 'none'}. Deleted versions: {listed(result['deleted']) or 'none'}. "
         f"Leftovers of dead runs deleted: {result['leftovers']}.")  # fmt: skip
+
+
+def _confusion(names: list[str], matrix: dict[str, dict[str, int]]) -> None:
+    """Where the names are too long to head the columns, numbers stand for them."""
+    marks = [f"[{at}]" for at in range(1, len(names) + 1)] if sum(map(len, names)) > MOST_HEADING_WIDTH else []
+    titles = [f"{mark} {name}" for mark, name in zip(marks, names, strict=False)] or names
+    counts = [[matrix.get(name, {}).get(other, 0) for other in names] for name in names]
+    headings = ["true \\ predicted", *(marks or map(plain, names))]
+    table(headings, [(title, *row) for title, row in zip(titles, counts, strict=True)])
 
 
 def _some(headings: list[str], rows: list[Any]) -> None:
