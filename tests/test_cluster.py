@@ -48,7 +48,8 @@ def cluster(java, tmp_path_factory):
     pq.write_table(table, private / "store" / "small.parquet")
     for part in range(8):
         pq.write_table(pa.concat_tables([table] * (COPIES // 8)), private / "store" / "docs" / f"{part}.parquet")
-    hide = ["unshare", "-m", "sh", "-c", f'mount -t tmpfs none {private} && exec "$@"', "sh"] * can_hide_files()
+    hidden, mount = can_hide_files(), f'mount -t tmpfs none {private} && exec "$@"'
+    hide = ["unshare", "-m", "sh", "-c", mount, "sh"] if hidden else []
     daemon, loopback = spark_tool("spark-class"), ["--host", "127.0.0.1", "--webui-port", 0]
     master = [daemon, "org.apache.spark.deploy.master.Master", *loopback, "--port", port]
     no_rest_server = {"SPARK_MASTER_OPTS": "-Dspark.master.rest.enabled=false"}
@@ -73,7 +74,7 @@ def cluster(java, tmp_path_factory):
         package = shutil.make_archive(home / "nbspark", "zip", ROOT, "nbspark")
         store = stack.enter_context(serving(private / "store"))
         submit = [*bare, "--py-files", package]
-        yield SimpleNamespace(bare=bare, submit=submit, store=store, private=private, workers=workers)
+        yield SimpleNamespace(bare=bare, submit=submit, store=store, private=private, workers=workers, hidden=hidden)
 
 
 def busy_executor(cluster):
@@ -114,7 +115,7 @@ def test_the_jobs_on_a_file_system_that_is_not_local(cluster, tmp_path):
 
 
 def test_a_model_on_the_drivers_own_disk_is_refused(cluster, tmp_path):
-    if not can_hide_files():
+    if not cluster.hidden:
         pytest.skip("needs the right to make a mount namespace")
     job = ROOT / "jobs/train.py", f"{cluster.store}/small.parquet", "--model", cluster.private / "m"
     done = run(*job, program=cluster.submit, cwd=tmp_path)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from nbspark.cli.terminal import plain, say, table
+from nbspark.cli.terminal import say, table
 from nbspark.errors import listed
 
 MOST_ROWS = 100
@@ -111,7 +111,7 @@ def _confusion(names: list[str], matrix: dict[str, dict[str, int]]) -> None:
     marks = [f"[{at}]" for at in range(1, len(names) + 1)] if sum(map(len, names)) > MOST_HEADING_WIDTH else []
     titles = [f"{mark} {name}" for mark, name in zip(marks, names, strict=False)] or names
     counts = [[matrix.get(name, {}).get(other, 0) for other in names] for name in names]
-    headings = ["true \\ predicted", *(marks or map(plain, names))]
+    headings = ["true \\ predicted", *(marks or names)]
     table(headings, [(title, *row) for title, row in zip(titles, counts, strict=True)])
 
 

@@ -27,7 +27,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 
     body = list(rows)
     numeric = [any(isinstance(row[at], int | float) for row in body) for at in range(len(headings))]
-    lines = [list(headings), *([_cell(value) for value in row] for row in body)]
+    lines = [[_cell(value) for value in row] for row in (headings, *body)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     say("")
     for line in lines:
