@@ -35,7 +35,7 @@ def _measure(bench: Bench, spark: SparkSession, folder: Path) -> dict[str, Any]:
     middle = time.perf_counter()
     model = nbspark.train(train)
     added = (time.perf_counter() - middle) - (middle - began)
-    settings, figures = model.card.settings, nbspark.evaluate(model, test)
+    settings, figures = model.metadata.settings, nbspark.evaluate(model, test)
     raw = nbspark.train(train, variant=settings.variant, alpha=settings.alpha, calibrate=False)
     return {
         "MLlib": 100 * _mllib_accuracy(train, test) if bench.peers else np.nan,

@@ -12,14 +12,15 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.naive_bayes import BernoulliNB, ComplementNB, MultinomialNB
 from sklearn.preprocessing import normalize
 
-from nbspark.bayes.census import Survey
-from nbspark.bayes.counts import Counts
-from nbspark.bayes.selection import in_use
-from nbspark.bayes.variants import VARIANTS
-from nbspark.card import Card
-from nbspark.labels import Classes
-from nbspark.model import Model
-from nbspark.settings import ModelSettings, TokenSettings
+from nbspark.counts.corpus_stats import PartitionCounter
+from nbspark.counts.selection import in_use
+from nbspark.counts.table import Counts
+from nbspark.labels.classes import Classes
+from nbspark.model.classifier import Model
+from nbspark.model.metadata import ModelMetadata
+from nbspark.model.variants import VARIANTS
+from nbspark.options.model import ModelSettings
+from nbspark.options.tokens import TokenSettings
 from nbspark.text.tokenizer import Tokenizer
 
 TEXTBOOK = [
@@ -78,7 +79,7 @@ def frame(spark, rows, kind="string"):
 
 def survey(rows, **options):
     """(counts, census, classes) with no Spark."""
-    taker = Survey(Tokenizer(TokenSettings.among(options)), sampling=True)
+    taker = PartitionCounter(Tokenizer(TokenSettings.among(options)), sampling=True)
     parts = [*taker.read(pa.array([text for _, text in rows]), pa.array([label for label, _ in rows])), taker.counts()]
     census = taker.census()
     classes = Classes.of("string", census.documents)
@@ -89,7 +90,7 @@ def local_model(rows, variant="multinomial", alpha=1, **options):
     counts, _, classes = survey(rows, **options)
     settings = ModelSettings.among(options | {"variant": variant, "alpha": alpha})
     used = in_use(counts, classes.sizes, settings).column(VARIANTS[variant].column)
-    return Model(Card(TokenSettings.among(options), settings, classes), used)
+    return Model(ModelMetadata(TokenSettings.among(options), settings, classes), used)
 
 
 def matrices(train, test, analyzer=tokens):

@@ -3,11 +3,12 @@ import pytest
 import reference
 from scipy.special import softmax
 
-from nbspark.bayes.calibration import calibrate, posterior
-from nbspark.bayes.choice import choose
-from nbspark.bayes.holdout import Trial, contenders, make_folds
-from nbspark.settings import VARIANTS, WITH_PRIOR, ModelSettings, TokenSettings
+from nbspark.model.calibration import calibrate, posterior
+from nbspark.options.model import VARIANTS, WITH_PRIOR, ModelSettings
+from nbspark.options.tokens import TokenSettings
 from nbspark.text.tokenizer import Tokenizer
+from nbspark.tuning.choice import choose
+from nbspark.tuning.holdout import Trial, contenders, make_folds
 
 pytestmark = pytest.mark.core
 ROWS = reference.corpus(400) + reference.corpus(50)  # fifty texts twice

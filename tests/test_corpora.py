@@ -9,7 +9,7 @@ from sklearn.metrics import mutual_info_score
 from sklearn.preprocessing import LabelBinarizer
 
 import nbspark
-from nbspark.settings import VARIANTS
+from nbspark.options.model import VARIANTS
 
 
 @pytest.fixture(scope="module", params=["20news", "thucnews"])

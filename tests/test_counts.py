@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 import reference
 
-from nbspark.bayes import sample, tally
-from nbspark.bayes.census import Census
-from nbspark.bayes.counts import Counts
-from nbspark.bayes.packing import pack, unpack
+from nbspark.counts import accumulator as tally
+from nbspark.counts import sample
+from nbspark.counts.corpus_stats import CorpusStats
+from nbspark.counts.packing import pack, unpack
+from nbspark.counts.table import Counts
 from nbspark.text import strings
 
 pytestmark = pytest.mark.core
@@ -20,7 +21,7 @@ def as_dict(counts, columns=3):
 
 @pytest.mark.parametrize("most_pairs", [50, 10**6])
 def test_counts_are_exact_however_often_the_tally_is_handed_over(monkeypatch, most_pairs):
-    monkeypatch.setattr(tally, "MOST_PAIRS", most_pairs)
+    monkeypatch.setattr(tally, "MAX_PAIRS", most_pairs)
     monkeypatch.setattr(strings, "CHUNK_BYTES", 2000)
     assert as_dict(reference.survey(ROWS, ngrams=2)[0], 2) == reference.pair_counts(ROWS, 2)
 
@@ -50,10 +51,10 @@ def test_counts_past_what_floats_hold():
 
 
 def test_the_census_does_not_depend_on_order_or_parts(monkeypatch):
-    monkeypatch.setattr(sample, "MOST_BYTES", 20_000)
+    monkeypatch.setattr(sample, "MAX_BYTES", 20_000)
     rows = ROWS + ROWS[:200]
     whole = reference.survey(rows)[1]
-    parts = Census.total(reference.survey(rows[::-1][at::7])[1] for at in range(7))
+    parts = CorpusStats.total(reference.survey(rows[::-1][at::7])[1] for at in range(7))
     assert (parts.documents, parts.content_id) == (whole.documents, whole.content_id)
     assert parts.sample.rows.equals(whole.sample.rows) and 200 <= len(whole.sample.rows) < 600
     assert all(rows.count((row["label"], row["text"])) == row["copies"] for row in whole.sample.rows.to_pylist())

@@ -55,7 +55,7 @@ def test_a_grid_reads_each_document_once(spark, tmp_path):
     grid = ParamGridBuilder().addGrid(bayes.alpha, [0.1, 1.0]).addGrid(bayes.variant, ["binary", "bernoulli"]).build()
     models = dict(bayes.fitMultiple(frame(spark, ROWS, "int").withColumn("text", logged("text")), grid))
     assert len((tmp_path / "reads").read_text()) == len(ROWS)
-    assert [models[at].model.card.settings.alpha for at in range(4)] == [params[bayes.alpha] for params in grid]
+    assert [models[at].model.metadata.settings.alpha for at in range(4)] == [params[bayes.alpha] for params in grid]
 
 
 def test_cross_validation(spark):
@@ -78,4 +78,4 @@ def test_a_saved_pipeline_loads_in_a_new_process(spark, tmp_path):
     fitted.write().overwrite().save(str(tmp_path / "fitted"))
     done = run("-c", LOAD, tmp_path / "fitted", tmp_path / "docs", program=[sys.executable])
     assert json.loads(done.stdout) == [row.guess for row in fitted.transform(docs).collect()], done.stderr
-    assert fitted.stages[1].model.card.tokens.ngrams == 2
+    assert fitted.stages[1].model.metadata.tokens.ngrams == 2

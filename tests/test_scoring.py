@@ -9,7 +9,7 @@ from reference import QUERY, TEXTBOOK, local_model
 from scipy.stats import multinomial
 
 from nbspark.errors import InputError
-from nbspark.settings import VARIANTS
+from nbspark.options.model import VARIANTS
 
 pytestmark = pytest.mark.core
 ROWS, TESTS = reference.corpus(300), [text for _, text in reference.corpus(200, seed=1)]

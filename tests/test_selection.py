@@ -5,8 +5,8 @@ import reference
 from scipy.stats import chi2_contingency, entropy
 from sklearn.metrics import mutual_info_score
 
-from nbspark.bayes.counts import Counts
-from nbspark.bayes.selection import best_terms, best_terms_per_class
+from nbspark.counts.selection import best_terms, best_terms_per_class
+from nbspark.counts.table import Counts
 
 pytestmark = pytest.mark.core
 OUTSIDE = {

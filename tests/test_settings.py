@@ -1,8 +1,9 @@
 import pytest
 
 from nbspark.errors import InputError
-from nbspark.labels import Classes, LabelType
-from nbspark.settings import ModelSettings, TokenSettings
+from nbspark.labels.classes import Classes, LabelType
+from nbspark.options.model import ModelSettings
+from nbspark.options.tokens import TokenSettings
 
 TYPED = LabelType("string", typed=True)
 

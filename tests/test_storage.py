@@ -13,7 +13,7 @@ from processes import run
 
 import nbspark
 from nbspark.errors import ConflictError, InputError, ModelError
-from nbspark.storage.draft import drafting
+from nbspark.store.pending import pending_version
 from nbspark.workflows.stored import open_folder, publish
 
 FIXTURE = Path(__file__).parent / "fixtures" / "format-1" / "model"
@@ -88,8 +88,8 @@ def test_export(folder, tmp_path, model):
 
 
 def test_the_loser_of_a_race_fails_even_after_a_prune(folder, model):
-    with pytest.raises(ConflictError), drafting(open_folder(folder, None)) as slow:
-        record = model.origin.record(slow, model.card)
+    with pytest.raises(ConflictError), pending_version(open_folder(folder, None)) as slow:
+        record = model.origin.record(slow, model.metadata)
         for _ in range(2):
             model.save(folder)
         nbspark.prune(folder, keep=1)
@@ -99,10 +99,10 @@ def test_the_loser_of_a_race_fails_even_after_a_prune(folder, model):
 
 
 def test_prune_spares_a_write_in_progress_and_what_it_builds_on(folder):
-    with drafting(open_folder(folder, None), base=1) as draft:
+    with pending_version(open_folder(folder, None), base=1) as draft:
         old = nbspark.load(folder, version=1)
         assert nbspark.prune(folder, keep=1)["kept"] == [1, 2]
-        publish(old, draft, old.origin.record(draft, old.card))
+        publish(old, draft, old.origin.record(draft, old.metadata))
     assert nbspark.prune(folder, keep=1)["deleted"] == [1, 2]
     assert nbspark.load(folder).terms == old.terms
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nbspark.errors import InputError
-from nbspark.settings import TokenSettings
+from nbspark.options.tokens import TokenSettings
 from nbspark.text import strings
 from nbspark.text.characters import flagged
 from nbspark.text.strings import Strings

@@ -11,7 +11,7 @@ from sklearn import metrics
 
 import nbspark
 from nbspark.errors import InputError, QualityError
-from nbspark.storage.files import is_connect
+from nbspark.files.locations import is_connect
 
 core = pytest.mark.core
 ROWS, TESTS = reference.corpus(400), reference.corpus(150, seed=1)
@@ -168,9 +168,9 @@ def test_streams(spark, model, tmp_path):
 
 
 def test_calibration_changes_no_prediction(spark, model):
-    settings = model.card.settings
+    settings = model.metadata.settings
     raw = nbspark.train(frame(spark, ROWS), variant=settings.variant, alpha=settings.alpha, calibrate=False)
-    assert model.card.calibration and raw.predict(TEXTS) == model.predict(TEXTS)
+    assert model.metadata.calibration and raw.predict(TEXTS) == model.predict(TEXTS)
     assert np.array_equal(raw.predict_proba(TEXTS).argmax(axis=1), model.predict_proba(TEXTS).argmax(axis=1))
 
 

@@ -59,9 +59,9 @@ def test_retries_change_nothing(spark, folder):
 def test_an_update_keeps_the_settings_and_selects_anew(spark, tmp_path):
     old = nbspark.train(frame(spark, DAYS[0]), model=tmp_path, select="chi2", top=12, ngrams=2)
     new = nbspark.update(frame(spark, DAYS[1]), tmp_path)
-    assert old.card.calibration and (new.card.calibration, new.card.settings) == (
-        old.card.calibration,
-        old.card.settings,
+    assert old.metadata.calibration and (new.metadata.calibration, new.metadata.settings) == (
+        old.metadata.calibration,
+        old.metadata.settings,
     )
     assert old.terms != new.terms == reference.local_model(DAYS[0] + DAYS[1], select="chi2", top=12, ngrams=2).terms
 
@@ -105,7 +105,7 @@ def test_refit_and_roll_back(spark, folder):
     changes = {"variant": "bernoulli", "priors": "uniform", "select": "mi", "top": 20}
     assert_trained_on(nbspark.refit(folder, spark=spark, **changes), DAYS[0], **changes)
     assert_trained_on(nbspark.refit(folder, version=1, spark=spark), DAYS[0])
-    assert nbspark.load(folder, version=2).card.settings.top == 20 and nbspark.load(folder).summary["version"] == 3
+    assert nbspark.load(folder, version=2).metadata.settings.top == 20 and nbspark.load(folder).summary["version"] == 3
     for options, message in [({"ngrams": 2}, "cannot change --ngrams"), ({"select": "chi2"}, "chooses nothing")]:
         with pytest.raises(InputError, match=message):
             nbspark.refit(folder, spark=spark, **options)
@@ -113,13 +113,13 @@ def test_refit_and_roll_back(spark, folder):
 
 def test_stale_calibration_is_dropped_aloud_or_refitted(spark, tmp_path):
     old = nbspark.train(frame(spark, DAYS[0]), model=tmp_path)
-    assert nbspark.refit(tmp_path, spark=spark).card == old.card
+    assert nbspark.refit(tmp_path, spark=spark).metadata == old.metadata
     dropped = nbspark.refit(tmp_path, alpha=7, spark=spark)
-    assert dropped.card.calibration is None and "Calibration was dropped" in dropped.summary["notes"][0]
+    assert dropped.metadata.calibration is None and "Calibration was dropped" in dropped.summary["notes"][0]
     rows = list({text: (label, text) for label, text in reference.corpus(300, 5, "ab")}.values())
     again = nbspark.refit(tmp_path, validation=frame(spark, rows))
-    assert again.card.calibration and again.card.settings.alpha == 7
-    assert again.card.validation["score"] == pytest.approx(nbspark.evaluate(again, frame(spark, rows))["accuracy"])
+    assert again.metadata.calibration and again.metadata.settings.alpha == 7
+    assert again.metadata.validation["score"] == pytest.approx(nbspark.evaluate(again, frame(spark, rows))["accuracy"])
 
 
 def test_too_large_a_model_keeps_its_counts_and_names_the_refit(spark, folder):

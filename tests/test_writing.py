@@ -5,9 +5,9 @@ import pytest
 from pyspark.sql import functions as F
 
 from nbspark.errors import InputError
-from nbspark.file_settings import OutputSettings
+from nbspark.files.locations import is_connect
+from nbspark.options.outputs import OutputSettings
 from nbspark.spark.writing import check_output, write
-from nbspark.storage.files import is_connect
 
 TEXTS = ['say "hi",\r\nok', " 手机 ", "=1+1", "@you", "-1.5", "-", None, "a\\b\tc"]
 CELLS = ['say "hi",\r\nok', " 手机 ", "'=1+1", "'@you", "-1.5", "-", "", "a\\b\tc"]

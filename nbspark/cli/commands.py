@@ -10,21 +10,16 @@ from nbspark.cli import show
 from nbspark.cli.flags import command
 from nbspark.cli.run import Run
 from nbspark.errors import InputError, QualityError
-from nbspark.file_settings import InputSettings, OutputSettings
-from nbspark.options import Options, option
-from nbspark.settings import (
-    BatchSettings,
-    EvaluateSettings,
-    ForgetSettings,
-    LimitSettings,
-    ModelSettings,
-    PredictSettings,
-    RankSettings,
-    TokenSettings,
-)
+from nbspark.options.base import Options, option
+from nbspark.options.evaluation import EvaluateSettings, RankSettings
+from nbspark.options.inputs import InputSettings
+from nbspark.options.model import ModelSettings
+from nbspark.options.outputs import OutputSettings, PredictSettings
+from nbspark.options.tokens import TokenSettings
+from nbspark.options.versions import BatchSettings, ForgetSettings, LimitSettings
 
 if TYPE_CHECKING:
-    from nbspark.model import Model
+    from nbspark.model.classifier import Model
 
 
 @dataclass(frozen=True)
@@ -35,7 +30,7 @@ class Target(Options):
 @dataclass(frozen=True)
 class Source(Options):
     model: str | None = option(None, str, "The model's folder, or an exported file.", metavar="DIR")
-    version: int | None = option(None, int, "Use this version.  [default: the current one]", least=1, metavar="N")
+    version: int | None = option(None, int, "Use this version.  [default: the current one]", minimum=1, metavar="N")
 
 
 @dataclass(frozen=True)
@@ -53,7 +48,7 @@ class Export(Options):
 
 @dataclass(frozen=True)
 class Keep(Options):
-    keep: int | None = option(None, int, "How many of the newest versions to keep.", least=1, metavar="N")
+    keep: int | None = option(None, int, "How many of the newest versions to keep.", minimum=1, metavar="N")
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})

@@ -11,7 +11,7 @@ from click.core import ParameterSource
 
 from nbspark.cli.run import Run, RunSettings
 from nbspark.errors import InputError
-from nbspark.options import Option, Options, flag, option, refuse_unknown
+from nbspark.options.base import Option, Options, flag, option, refuse_unknown
 
 if sys.version_info >= (3, 11):
     import tomllib

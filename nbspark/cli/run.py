@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 from nbspark.cli.terminal import progress_bar
 from nbspark.errors import InputError
-from nbspark.file_settings import InputSettings, OutputSettings
-from nbspark.options import Option, Options, flag, option
-from nbspark.storage.files import is_remote
+from nbspark.files.locations import is_remote
+from nbspark.options.base import Option, Options, flag, option
+from nbspark.options.inputs import InputSettings
+from nbspark.options.outputs import OutputSettings
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -89,7 +90,7 @@ class Run(ExitStack):
         if not paths and not settings.table:
             raise InputError("Give an INPUT: files, folders or globs, or --table.")
         spark = self.spark
-        from nbspark.spark.reading import read_corpus
+        from nbspark.spark.reading.inputs import read_corpus
 
         return read_corpus(spark, paths, settings, labelled=labelled)
 
@@ -112,7 +113,7 @@ def _warm_up() -> None:
     """A second of loading that can pass while the JVM starts."""
     import scipy.optimize  # noqa: F401
 
-    from nbspark.settings import TokenSettings
+    from nbspark.options.tokens import TokenSettings
     from nbspark.text.tokenizer import Tokenizer
 
     Tokenizer(TokenSettings()).tokenize("a")

@@ -5,9 +5,9 @@ from typing import Any
 from nbspark.cli.terminal import say, table
 from nbspark.errors import listed
 
-MOST_ROWS = 100
-MOST_MATRIX_CLASSES = 20
-MOST_HEADING_WIDTH = 60
+MAX_ROWS = 100
+MAX_MATRIX_CLASSES = 20
+MAX_HEADING_WIDTH = 60
 Result = dict[str, Any]
 _SETTINGS = ("variant", "alpha", "priors", "tokenizer", "ngrams", "min_docs", "select", "top")
 _COUNTED = {
@@ -54,7 +54,7 @@ def evaluation(figures: Result) -> None:
     macro = "macro average", *(figures[name] for name in ("macro_precision", "macro_recall", "macro_f1", "documents"))
     classes = [(name, *row.values()) for name, row in figures["per_class"].items()]
     _some(["class", "precision", "recall", "F1", "documents"], [macro, *classes])
-    if len(figures["per_class"]) <= MOST_MATRIX_CLASSES:
+    if len(figures["per_class"]) <= MAX_MATRIX_CLASSES:
         _confusion(list(figures["per_class"]), figures["confusion_matrix"])
     if unknown := figures["unknown_labels"]:
         labels = listed(f"{name} ({documents:,})" for name, documents in unknown.items())
@@ -108,7 +108,7 @@ def pruning(result: Result) -> None:
 
 def _confusion(names: list[str], matrix: dict[str, dict[str, int]]) -> None:
     """Where the names are too long to head the columns, numbers stand for them."""
-    marks = [f"[{at}]" for at in range(1, len(names) + 1)] if sum(map(len, names)) > MOST_HEADING_WIDTH else []
+    marks = [f"[{at}]" for at in range(1, len(names) + 1)] if sum(map(len, names)) > MAX_HEADING_WIDTH else []
     titles = [f"{mark} {name}" for mark, name in zip(marks, names, strict=False)] or names
     counts = [[matrix.get(name, {}).get(other, 0) for other in names] for name in names]
     headings = ["true \\ predicted", *(marks or names)]
@@ -116,9 +116,9 @@ def _confusion(names: list[str], matrix: dict[str, dict[str, int]]) -> None:
 
 
 def _some(headings: list[str], rows: list[Any]) -> None:
-    table(headings, rows[:MOST_ROWS])
-    if len(rows) > MOST_ROWS:
-        say(f"... and {len(rows) - MOST_ROWS:,} more; --json has them all")
+    table(headings, rows[:MAX_ROWS])
+    if len(rows) > MAX_ROWS:
+        say(f"... and {len(rows) - MAX_ROWS:,} more; --json has them all")
 
 
 def _notes(result: Result) -> None:

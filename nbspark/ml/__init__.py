@@ -11,12 +11,13 @@ from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable, MLRead
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from nbspark.file_settings import ColumnSettings
-from nbspark.labels import LabelType
+from nbspark.labels.classes import LabelType
 from nbspark.ml.params import ClassifierParams
 from nbspark.ml.persistence import ModelReader, ModelWriter
-from nbspark.model import Model
-from nbspark.settings import LimitSettings, ModelSettings
+from nbspark.model.classifier import Model
+from nbspark.options.inputs import ColumnSettings
+from nbspark.options.model import ModelSettings
+from nbspark.options.versions import LimitSettings
 from nbspark.spark.corpus import Corpus
 from nbspark.spark.failures import explained
 from nbspark.workflows.training import Counted, counting, needs_holdout, token_settings
@@ -51,7 +52,7 @@ class NaiveBayesModel(SparkModel, ClassifierParams, MLReadable, MLWritable):
             dataset, text_col=self.getOrDefault("textCol"), probabilities=True, prefix=_PREFIX
         )
         label, vector = F.col(_PREFIX + "prediction"), array_to_vector(F.map_values(_PREFIX + "probabilities"))
-        is_number = LabelType(self.model.card.classes.kind).is_number  # the stock evaluators take only doubles
+        is_number = LabelType(self.model.metadata.classes.kind).is_number  # the stock evaluators take only doubles
         columns = {
             "rawPredictionCol": vector,
             "probabilityCol": vector,

@@ -5,9 +5,11 @@ from typing import Any, TypeVar
 from pyspark.ml.param import Param, Params
 from pyspark.ml.param.shared import HasLabelCol, HasPredictionCol, HasProbabilityCol, HasRawPredictionCol
 
-from nbspark.file_settings import ColumnSettings
-from nbspark.options import refuse_unknown
-from nbspark.settings import LimitSettings, ModelSettings, TokenSettings
+from nbspark.options.base import refuse_unknown
+from nbspark.options.inputs import ColumnSettings
+from nbspark.options.model import ModelSettings
+from nbspark.options.tokens import TokenSettings
+from nbspark.options.versions import LimitSettings
 
 Self = TypeVar("Self", bound="ClassifierParams")
 _OPTIONS = {

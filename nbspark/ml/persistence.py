@@ -4,7 +4,7 @@ from typing import Any
 
 from pyspark.ml.util import DefaultParamsReader, DefaultParamsWriter, MLReader, MLWriter
 
-from nbspark.storage.folder import WEIGHTS
+from nbspark.store.folder import WEIGHTS
 from nbspark.workflows.stored import export, load
 
 

@@ -9,7 +9,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from nbspark.errors import TooLargeError
-from nbspark.storage.files import is_connect
+from nbspark.files.locations import is_connect
 
 CONNECT_CLOSURE_BYTES = 100 * 2**20  # a Connect message holds 128 MiB
 CONNECT_PARALLELISM = 8  # a Connect client cannot see the size of the cluster

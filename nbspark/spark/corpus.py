@@ -9,9 +9,9 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import ArrayType, AtomicType, BinaryType, DataType, NullType, StringType, StructField
 
 from nbspark.errors import InputError, listed
-from nbspark.file_settings import ColumnSettings
-from nbspark.labels import LabelType
-from nbspark.settings import TokenSettings
+from nbspark.labels.classes import LabelType
+from nbspark.options.inputs import ColumnSettings
+from nbspark.options.tokens import TokenSettings
 
 # Column metadata that marks labels typed by people: spellings that differ in case, width or form are one class.
 TYPED_LABELS = "nbspark.typed"

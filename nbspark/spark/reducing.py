@@ -7,11 +7,13 @@ from typing import Any, TypeVar
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
-Part = TypeVar("Part")
+FilePlan = TypeVar("FilePlan")
 Batches = Iterable[pa.RecordBatch]
 
 
-def reduced(frame: DataFrame, summarize: Callable[[Batches], Part], total: Callable[[Iterable[Part]], Part]) -> Part:
+def reduced(
+    frame: DataFrame, summarize: Callable[[Batches], FilePlan], total: Callable[[Iterable[FilePlan]], FilePlan]
+) -> FilePlan:
     """`total` of each partition's summary. Only that one result reaches the driver."""
 
     def each(batches: Batches) -> Iterator[pa.RecordBatch]:

@@ -11,10 +11,10 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from nbspark.errors import InputError, listed
-from nbspark.file_settings import ColumnSettings
-from nbspark.model import Model, Scored
-from nbspark.options import refuse_unknown
-from nbspark.settings import PredictSettings
+from nbspark.model.classifier import Model, Scored
+from nbspark.options.base import refuse_unknown
+from nbspark.options.inputs import ColumnSettings
+from nbspark.options.outputs import PredictSettings
 from nbspark.spark.compat import arrow_function, shipped
 from nbspark.spark.corpus import Corpus
 
@@ -49,7 +49,7 @@ def transform(model: Model, docs: DataFrame | Corpus, **options: Any) -> DataFra
 
 def predictions(model: Model, corpus: Corpus, settings: PredictSettings) -> DataFrame:
     """Every row and column of the corpus, the new columns, and TOKENS."""
-    corpus.check_tokenizer(model.card.tokens)
+    corpus.check_tokenizer(model.metadata.tokens)
     types = {"prediction": "{}", "probability": "double", "known_terms": "bigint"}
     types |= {"top_labels": _RANKED} if settings.top_labels else {}
     types |= {"probabilities": _RANKED} if settings.probabilities else {}
@@ -61,7 +61,9 @@ def predictions(model: Model, corpus: Corpus, settings: PredictSettings) -> Data
     get, packed = on_workers(model, corpus.frame.sparkSession), f"_nbspark_{uuid.uuid4().hex}"
     fields = ", ".join(f"{name} {kind.format('string')}" for name, kind in types.items())
     udf = arrow_function(lambda texts: _predict(get(), texts, settings), f"struct<{fields}, tokens bigint>")
-    new = {name: F.col(f"{packed}.{name}").cast(kind.format(model.card.classes.kind)) for name, kind in types.items()}
+    new = {
+        name: F.col(f"{packed}.{name}").cast(kind.format(model.metadata.classes.kind)) for name, kind in types.items()
+    }
     if settings.probabilities:
         new["probabilities"] = F.map_from_entries(new["probabilities"])
     named = [value.alias(settings.prefix + name) for name, value in new.items()]
@@ -75,13 +77,13 @@ def register(model: Model, spark: SparkSession, name: str) -> None:
     def classify(texts: pa.Array) -> pa.Array:
         local = get()
         best = [part.winners for part in local.score(local.tokenizer.prepared(texts))]
-        return local.card.classes.array.take(np.concatenate([np.zeros(0, np.int64), *best]))
+        return local.metadata.classes.array.take(np.concatenate([np.zeros(0, np.int64), *best]))
 
-    spark.udf.register(name, arrow_function(classify, model.card.classes.kind))
+    spark.udf.register(name, arrow_function(classify, model.metadata.classes.kind))
 
 
 def _predict(model: Model, texts: pa.Array, settings: PredictSettings) -> pa.Array:
-    names = pa.array(model.card.classes.names, pa.string())
+    names = pa.array(model.metadata.classes.names, pa.string())
     blocks = model.score(model.tokenizer.prepared(texts) if len(texts) else pa.array([""]))
     return pa.concat_arrays([_columns(model, part, names, settings) for part in blocks])[: len(texts)]
 

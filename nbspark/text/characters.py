@@ -9,7 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 SEPARATOR, WORD, APART, DROPPED = range(4)  # roles in splitting
-SMOOTH, ROUGH, UNASSIGNED = range(3)  # roles in normalizing: a smooth character's NFKC is one character, in any context
+SMOOTH, NEEDS_NFKC, UNASSIGNED = range(
+    3
+)  # roles in normalizing: a smooth character's NFKC is one character, in any context
 ROLE_SHIFT = 24
 BY_CHARACTER = 255
 BOUNDARY = "\0"  # joins tokens that arrive already split

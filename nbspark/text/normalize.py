@@ -8,15 +8,15 @@ import unicodedata
 import numpy as np
 
 from nbspark.jit import kernel, load_word, signed, u
-from nbspark.text.characters import ROUGH, UNASSIGNED, roughness
+from nbspark.text.characters import NEEDS_NFKC, UNASSIGNED, roughness
 from nbspark.text.strings import Strings, decode, offsets_from, refuse_oversized
 
 NEARBY_BYTES = 48  # stretches closer than this are cheaper to normalize as one
-MOST_MARKS = 256  # Python reorders a run of marks in quadratic time, and no language stacks this many
+MAX_MARKS = 256  # Python reorders a run of marks in quadratic time, and no language stacks this many
 HIGH_BITS = u(0x8080808080808080)
 
 
-def smoothed(texts: Strings) -> Strings:
+def nfkc(texts: Strings) -> Strings:
     """Adjoining texts, with their rough stretches in NFKC. The alphabet folds the remaining characters."""
     edges = _rough_stretches(*texts, roughness())
     if not edges.size:
@@ -43,9 +43,9 @@ def _rough_stretches(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, kin
                 continue
             code, after = decode(data, at)
             kind = kinds[u(code)]
-            if kind == ROUGH:
+            if kind == NEEDS_NFKC:
                 marks += 1
-                if marks > MOST_MARKS:
+                if marks > MAX_MARKS:
                     base, marks, extends = at, 1, False
                 if not (extends and base - edges[found - 1] <= NEARBY_BYTES):
                     edges[found] = base

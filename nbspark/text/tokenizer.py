@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nbspark.errors import InputError
-from nbspark.settings import TokenSettings
+from nbspark.options.tokens import TokenSettings
 from nbspark.text.characters import BOUNDARY, alphabet
-from nbspark.text.normalize import smoothed
+from nbspark.text.normalize import nfkc
 from nbspark.text.split import Tokens, Units
 from nbspark.text.strings import Strings, checked, offsets_from
 from nbspark.text.vocabulary import UNKNOWN, Vocabulary
@@ -56,7 +56,7 @@ class Tokenizer:
 
     def _units(self, texts: Strings) -> Units:
         if self.settings.tokenizer in ("unicode", "char"):
-            texts = smoothed(texts)
+            texts = nfkc(texts)
         elif self.settings.tokenizer == "jieba":
             texts = self._segmented(texts)
         return Units.of(texts, self._alphabet)
@@ -75,7 +75,7 @@ class Tokenizer:
         kind = self.settings.tokenizer
         splitter = kind if kind in ("whitespace", "tokens") else "jieba"  # whose alphabet keeps CJK runs whole
         texts = Strings.of(pa.array(entries, pa.large_string()))
-        words = Units.of(smoothed(texts) if splitter == "jieba" else texts, alphabet(splitter, self.settings.keep_case))
+        words = Units.of(nfkc(texts) if splitter == "jieba" else texts, alphabet(splitter, self.settings.keep_case))
         vocabulary = Vocabulary()
         vocabulary.add(words.tokens.strings)
         return vocabulary
@@ -93,7 +93,7 @@ def _joined(documents: pa.Array) -> pa.Array:
 
 def _folded(texts: Strings, keep_case: bool) -> list[str]:
     """Each text as its folded words, one space apart."""
-    (data, starts, ends), offsets = Units.of(smoothed(texts), alphabet("jieba", keep_case)).tokens
+    (data, starts, ends), offsets = Units.of(nfkc(texts), alphabet("jieba", keep_case)).tokens
     content, bounds = data.tobytes(), zip(offsets[:-1].tolist(), offsets[1:].tolist(), strict=True)
     return [content[starts[first] : ends[last - 1]].decode() if last > first else "" for first, last in bounds]
 

@@ -9,30 +9,33 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
-from nbspark.bayes.census import Census
-from nbspark.bayes.choice import FEWEST_TEXTS, can_judge, choose, textbook, widest
-from nbspark.bayes.counts import Counts
-from nbspark.bayes.holdout import Fold, contenders
-from nbspark.bayes.selection import frequent, in_use
-from nbspark.bayes.variants import VARIANTS
-from nbspark.card import Card
+from nbspark.counts.corpus_stats import CorpusStats
+from nbspark.counts.selection import frequent, in_use
+from nbspark.counts.table import Counts
+from nbspark.engine.sharded import ShardedCounts
 from nbspark.errors import InputError, TooLargeError, listed
-from nbspark.labels import Classes, renamed
-from nbspark.model import Model
-from nbspark.settings import LimitSettings, ModelSettings
-from nbspark.spark.blocks import Blocks
+from nbspark.labels.classes import Classes, renamed
+from nbspark.model.classifier import Model
+from nbspark.model.metadata import ModelMetadata
+from nbspark.model.variants import VARIANTS
+from nbspark.options.model import ModelSettings
+from nbspark.options.versions import LimitSettings
 from nbspark.spark.corpus import Corpus
-from nbspark.storage.draft import Draft
-from nbspark.storage.record import Record
+from nbspark.store.manifest import Manifest
+from nbspark.store.pending import PendingVersion
+from nbspark.tuning.choice import MIN_TEXTS, can_judge, choose, textbook, widest
+from nbspark.tuning.holdout import Fold, contenders
 from nbspark.workflows.stored import publish
 
-LEAST_LIMIT = 512 * 2**20
+MIN_LIMIT = 512 * 2**20
 BYTES_PER_SELECTED_TERM = 100
 
 
-def fit(blocks: Blocks, card: Card, limits: LimitSettings, folds: list[Fold] | None = None) -> Model:
-    """With `folds`, also choose what the card leaves open and calibrate."""
-    classes, settings, notes = card.classes, card.settings, []
+def fit(
+    blocks: ShardedCounts, metadata: ModelMetadata, limits: LimitSettings, folds: list[Fold] | None = None
+) -> Model:
+    """With `folds`, also choose what the metadata leaves open and calibrate."""
+    classes, settings, notes = metadata.classes, metadata.settings, []
     classes.check()
     classes.priors(settings.priors)  # refuses weights that miss a class, before the long part
     if alike := classes.lookalikes():
@@ -44,31 +47,31 @@ def fit(blocks: Blocks, card: Card, limits: LimitSettings, folds: list[Fold] | N
     if not len(counts.terms):
         raise InputError("The model would have no terms. Check --text-col, --min-docs and --stop-words.")
     if judging:
-        card = replace(card, **choose(counts, classes, judging, settings)._asdict())
+        metadata = replace(metadata, **choose(counts, classes, judging, settings)._asdict())
     elif folds is not None:
-        card = replace(card, settings=textbook(settings))
+        metadata = replace(metadata, settings=textbook(settings))
         notes.append(
-            f"Fewer than {FEWEST_TEXTS} different documents are too few to choose settings or to calibrate: "
-            f"this is {card.settings.variant} with alpha {card.settings.alpha:g}, uncalibrated."
+            f"Fewer than {MIN_TEXTS} different documents are too few to choose settings or to calibrate: "
+            f"this is {metadata.settings.variant} with alpha {metadata.settings.alpha:g}, uncalibrated."
         )
-    used = in_use(counts, classes.sizes, card.settings).column(VARIANTS[str(card.settings.variant)].column)
-    model = Model(card, used.commonest_first())
+    used = in_use(counts, classes.sizes, metadata.settings).column(VARIANTS[str(metadata.settings.variant)].column)
+    model = Model(metadata, used.commonest_first())
     model.details["notes"] = notes
     return model
 
 
 def fit_version(
-    spark: SparkSession, draft: Draft, record: Record, limits: LimitSettings, folds: list[Fold] | None = None
+    spark: SparkSession, draft: PendingVersion, record: Manifest, limits: LimitSettings, folds: list[Fold] | None = None
 ) -> Model:
     """Fit from the record's stored counts and commit. A model that is too large leaves its counts for `refit`."""
     try:
-        model = fit(Blocks.read(spark, draft.folder, record.counts), record.card, limits, folds)
+        model = fit(ShardedCounts.read(spark, draft.folder, record.counts), record.metadata, limits, folds)
     except TooLargeError as error:
         if record.operation == "refit":
             raise TooLargeError(f"{error} Lower --top, raise --min-docs, or raise that limit.") from None
-        card = replace(record.card, settings=textbook(record.card.settings))
-        version = draft.commit(replace(record, card=card, weights=None)).version
-        top = _suggested_top(memory_limit(spark, limits), card)
+        metadata = replace(record.metadata, settings=textbook(record.metadata.settings))
+        version = draft.commit(replace(record, metadata=metadata, weights=None)).version
+        top = _suggested_top(memory_limit(spark, limits), metadata)
         raise TooLargeError(
             f"{error} The counts are kept, and any earlier version still scores. To make them fit, run: nbspark refit "
             f"--model {shlex.quote(str(draft.folder.root))} --version {version} --select chi2 --top {top}"
@@ -86,12 +89,14 @@ def memory_limit(spark: SparkSession, limits: LimitSettings) -> int:
     """A quarter of the driver's heap, and at most half of a worker's memory where Spark has been told of that."""
     if limits.max_model_mb:
         return limits.max_model_mb << 20
-    limit = max(_bytes(spark.conf.get("spark.driver.memory", None) or "1g") // 4, LEAST_LIMIT)
+    limit = max(_bytes(spark.conf.get("spark.driver.memory", None) or "1g") // 4, MIN_LIMIT)
     worker = spark.conf.get("spark.executor.pyspark.memory", None)
     return min(limit, _bytes(worker) // 2) if worker else limit
 
 
-def new_classes(corpus: Corpus, census: Census, known: Classes | None = None) -> tuple[dict[str, str], dict[str, int]]:
+def new_classes(
+    corpus: Corpus, census: CorpusStats, known: Classes | None = None
+) -> tuple[dict[str, str], dict[str, int]]:
     """The class of each odd spelling in a batch, and the batch's documents in each class."""
     if not census.documents:
         unlabelled = f"All {census.unlabelled:,} rows lack a label. Check --label-col."
@@ -100,7 +105,7 @@ def new_classes(corpus: Corpus, census: Census, known: Classes | None = None) ->
     return renames, dict(sorted(renamed(census.documents, renames).items()))
 
 
-def reading_details(corpus: Corpus, census: Census, renames: dict[str, str]) -> dict[str, Any]:
+def reading_details(corpus: Corpus, census: CorpusStats, renames: dict[str, str]) -> dict[str, Any]:
     return {"unlabelled": census.unlabelled, "merged_labels": renames} | corpus.notes()
 
 
@@ -109,7 +114,9 @@ def refuse_unknown_priors(settings: ModelSettings, classes: Classes) -> None:
         raise InputError(f"--priors names {listed(sorted(extra))}, but the classes are: {listed(classes.names)}.")
 
 
-def _candidates(blocks: Blocks, classes: Classes, settings: ModelSettings, folds: Sequence[Fold], limit: int) -> Counts:
+def _candidates(
+    blocks: ShardedCounts, classes: Classes, settings: ModelSettings, folds: Sequence[Fold], limit: int
+) -> Counts:
     """The terms that the model or any fold might use. No others reach the driver."""
     if settings.select != "none":
         removals = [fold.removal for fold in folds if fold.removal]
@@ -121,9 +128,9 @@ def _candidates(blocks: Blocks, classes: Classes, settings: ModelSettings, folds
     )
 
 
-def _suggested_top(limit: int, card: Card) -> int:
+def _suggested_top(limit: int, metadata: ModelMetadata) -> int:
     """A power of ten that fits even if every selected term is in every class."""
-    most = limit // (BYTES_PER_SELECTED_TERM + 28 * len(card.classes.names))
+    most = limit // (BYTES_PER_SELECTED_TERM + 28 * len(metadata.classes.names))
     return 10 ** (len(str(max(most, 1))) - 1)
 
 

@@ -5,9 +5,8 @@ from typing import Any
 from pyspark.sql import DataFrame, Observation
 from pyspark.sql import functions as F
 
-from nbspark.file_settings import OutputSettings
-from nbspark.model import Model
-from nbspark.settings import PredictSettings
+from nbspark.model.classifier import Model
+from nbspark.options.outputs import OutputSettings, PredictSettings
 from nbspark.spark.corpus import Corpus, column
 from nbspark.spark.failures import explained
 from nbspark.spark.scoring import TOKENS, predictions
@@ -29,7 +28,7 @@ def predict_to(model: Model, corpus: Corpus, settings: PredictSettings, output: 
     sums = tokens.get if counts else {}
     return {
         "documents": sum(counts.values()),
-        "predictions": {name: counts[name] for name in model.card.classes.names if name in counts},
+        "predictions": {name: counts[name] for name in model.metadata.classes.names if name in counts},
         "below_threshold": counts.get(None, 0),
         "unknown_token_share": 1 - sums["known"] / sums["all"] if sums.get("all") else 0.0,
         "output": output.output or output.output_table,

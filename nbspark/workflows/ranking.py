@@ -7,14 +7,16 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
-from nbspark.bayes.counts import DOCUMENTS, OCCURRENCES, Counts
-from nbspark.bayes.selection import Ranking, best_terms, best_terms_per_class, frequent
+from nbspark.counts.selection import Ranking, best_terms, best_terms_per_class, frequent
+from nbspark.counts.table import DOCUMENTS, OCCURRENCES, Counts
+from nbspark.engine.sharded import ShardedCounts
 from nbspark.errors import InputError, TooLargeError
-from nbspark.file_settings import ColumnSettings
-from nbspark.labels import Classes
-from nbspark.options import refuse_unknown
-from nbspark.settings import LimitSettings, RankSettings, TokenSettings
-from nbspark.spark.blocks import Blocks
+from nbspark.labels.classes import Classes
+from nbspark.options.base import refuse_unknown
+from nbspark.options.evaluation import RankSettings
+from nbspark.options.inputs import ColumnSettings
+from nbspark.options.tokens import TokenSettings
+from nbspark.options.versions import LimitSettings
 from nbspark.spark.corpus import Corpus
 from nbspark.spark.failures import explained
 from nbspark.workflows.fitting import active, memory_limit
@@ -53,7 +55,7 @@ def ranking(
             raise InputError("With --model the terms are the model's own, so tokenizer options do not apply.")
         folder = open_folder(model, spark)
         record = folder.open(version)
-        return _table(Blocks.read(spark, folder, record.counts), record.card.classes, settings, limit)
+        return _table(ShardedCounts.read(spark, folder, record.counts), record.metadata.classes, settings, limit)
     corpus = Corpus.of(docs, ColumnSettings.among(options))  # type: ignore[arg-type]
     with counting(corpus, token_settings(corpus, options)) as found:
         found.classes.check()
@@ -67,7 +69,7 @@ def as_frame(spark: SparkSession, table: pa.Table) -> DataFrame:
     return spark.createDataFrame(rows, from_arrow_schema(table.schema))
 
 
-def _table(blocks: Blocks, classes: Classes, settings: RankSettings, limit: int) -> pa.Table:
+def _table(blocks: ShardedCounts, classes: Classes, settings: RankSettings, limit: int) -> pa.Table:
     from scipy.special import chdtrc
 
     try:

@@ -4,15 +4,15 @@ import os
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from nbspark.card import Card
 from nbspark.errors import InputError, ModelError
-from nbspark.model import Model
-from nbspark.options import Option
-from nbspark.storage import pruning
-from nbspark.storage.draft import Draft, drafting
-from nbspark.storage.files import locate, replace_file
-from nbspark.storage.folder import Folder
-from nbspark.storage.record import Record
+from nbspark.files.locations import locate, replace_file
+from nbspark.model.classifier import Model
+from nbspark.model.metadata import ModelMetadata
+from nbspark.options.base import Option
+from nbspark.store import pruning
+from nbspark.store.folder import Folder
+from nbspark.store.manifest import Manifest
+from nbspark.store.pending import PendingVersion, pending_version
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -20,13 +20,13 @@ if TYPE_CHECKING:
 Path = str | os.PathLike[str]
 
 
-class Stored(NamedTuple):
+class StoredVersion(NamedTuple):
     """The version that a model came from."""
 
     folder: Folder
-    stored: Record
+    stored: Manifest
 
-    def record(self, draft: Draft, card: Card) -> Record:
+    def record(self, draft: PendingVersion, metadata: ModelMetadata) -> Manifest:
         """This version's counts, copied unless the draft is in the same folder."""
         self.folder.verify(self.stored)
         if draft.folder.root.uri == self.folder.root.uri:
@@ -61,7 +61,7 @@ def load(model: Path, version: int | None = None, spark: "SparkSession | None" =
                 raise
 
 
-def load_version(folder: Folder, record: Record) -> Model:
+def load_version(folder: Folder, record: Manifest) -> Model:
     if record.weights is None:
         raise ModelError(
             f"Version {record.version} of {folder.root} was too large to fit, and holds only counts. "
@@ -72,34 +72,34 @@ def load_version(folder: Folder, record: Record) -> Model:
         model = Model.from_bytes(file.read(), file)
     except FileNotFoundError:
         raise ModelError(f"The model is damaged: {file} is missing.") from None
-    model.origin, model.details = Stored(folder, record), record.details()
+    model.origin, model.details = StoredVersion(folder, record), record.details()
     return model
 
 
-def publish(model: Model, draft: Draft, record: Record) -> Model:
+def publish(model: Model, draft: PendingVersion, record: Manifest) -> Model:
     """Write the weights beside the record's counts, and commit."""
     weights = draft.write_weights(model.to_bytes(), len(model.counts.terms))
-    record = draft.commit(replace(record, card=model.card, weights=weights))
-    model.origin, model.details = model.origin or Stored(draft.folder, record), model.details | record.details()
+    record = draft.commit(replace(record, metadata=model.metadata, weights=weights))
+    model.origin, model.details = model.origin or StoredVersion(draft.folder, record), model.details | record.details()
     return model
 
 
 def save(model: Model, path: Path, spark: "SparkSession | None" = None) -> None:
     if model.origin is None:
         raise InputError("This model has no counts, so it cannot make a model folder. Use nbspark.export.")
-    if not isinstance(model.origin, Stored):
+    if not isinstance(model.origin, StoredVersion):
         spark = spark or model.origin.blocks.frame.sparkSession
-    with drafting(open_folder(path, spark)) as draft:
-        publish(model, draft, model.origin.record(draft, model.card))
+    with pending_version(open_folder(path, spark)) as draft:
+        publish(model, draft, model.origin.record(draft, model.metadata))
 
 
 def inspect(model: Path, version: int | None = None, spark: "SparkSession | None" = None) -> dict[str, Any]:
     """A model's summary, with its versions, its batches and each class's most telling terms."""
     root = locate(model, spark)
     if not root.is_file() and not (record := Folder(root).open(version)).weights:
-        return record.card.summary() | {"terms": None} | record.details() | {"versions": _history(Folder(root))}
+        return record.metadata.summary() | {"terms": None} | record.details() | {"versions": _history(Folder(root))}
     loaded = load(model, version, spark)
-    terms = dict(zip(loaded.card.classes.names, loaded.top_terms().values(), strict=True))
+    terms = dict(zip(loaded.metadata.classes.names, loaded.top_terms().values(), strict=True))
     return loaded.summary | {"top_terms": terms, "versions": _history(Folder(root))}
 
 
@@ -112,7 +112,7 @@ def export(
 ) -> dict[str, Any]:
     """Write one file that scores like the model, without the counts that updates need."""
     loaded, target = model if isinstance(model, Model) else load(model, version, spark), locate(output, spark)
-    source = loaded.origin.folder.root.uri if isinstance(loaded.origin, Stored) else None
+    source = loaded.origin.folder.root.uri if isinstance(loaded.origin, StoredVersion) else None
     if target.is_folder() or (source and target.uri.startswith((f"{source}/data/", f"{source}/versions/"))):
         raise InputError(f"{target} is a folder, or part of the model. Give --output the name of a file elsewhere.")
     if target.exists() and not overwrite:
@@ -126,7 +126,7 @@ def prune(model: Path, keep: int, spark: "SparkSession | None" = None) -> dict[s
     folder = open_folder(model, spark)
     if not any(folder.runs()):
         folder.open()
-    return pruning.prune(folder, Option(int, "", least=1).checked("keep", keep))
+    return pruning.prune(folder, Option(int, "", minimum=1).checked("keep", keep))
 
 
 def _history(folder: Folder) -> list[dict[str, Any]]:
@@ -138,5 +138,5 @@ def _entry(folder: Folder, version: int) -> dict[str, Any]:
         record = folder.record(version)
     except ModelError:
         return {"created": None, "operation": "unreadable", "documents": None, "terms": None}
-    documents, terms = sum(record.card.classes.documents), record.weights and record.weights.terms
+    documents, terms = sum(record.metadata.classes.documents), record.weights and record.weights.terms
     return {"created": record.created, "operation": record.operation, "documents": documents, "terms": terms}

@@ -8,23 +8,25 @@ from typing import Any
 
 from pyspark.sql import DataFrame
 
-from nbspark.bayes.census import Census
-from nbspark.bayes.holdout import Fold, make_folds
-from nbspark.card import Card
+from nbspark.counts.corpus_stats import CorpusStats
+from nbspark.engine.counting import counted
+from nbspark.engine.sharded import ShardedCounts
 from nbspark.errors import TooLargeError
-from nbspark.file_settings import ColumnSettings
-from nbspark.labels import Classes
-from nbspark.model import Model
-from nbspark.options import refuse_unknown
-from nbspark.settings import BatchSettings, LimitSettings, ModelSettings, TokenSettings
-from nbspark.spark.blocks import Blocks
+from nbspark.labels.classes import Classes
+from nbspark.model.classifier import Model
+from nbspark.model.metadata import ModelMetadata
+from nbspark.options.base import refuse_unknown
+from nbspark.options.inputs import ColumnSettings
+from nbspark.options.model import ModelSettings
+from nbspark.options.tokens import TokenSettings
+from nbspark.options.versions import BatchSettings, LimitSettings
 from nbspark.spark.compat import detached
 from nbspark.spark.corpus import Corpus
-from nbspark.spark.counting import counted
 from nbspark.spark.failures import explained
-from nbspark.storage.draft import Draft, drafting
-from nbspark.storage.record import Batch, Record
+from nbspark.store.manifest import Batch, Manifest
+from nbspark.store.pending import PendingVersion, pending_version
 from nbspark.text.tokenizer import Tokenizer
+from nbspark.tuning.holdout import Fold, make_folds
 from nbspark.workflows.fitting import fit, fit_version, new_classes, reading_details, refuse_unknown_priors
 from nbspark.workflows.stored import open_folder
 
@@ -33,16 +35,16 @@ from nbspark.workflows.stored import open_folder
 class Counted:
     """A corpus after its one pass. Any number of models can be fitted from it."""
 
-    blocks: Blocks
-    census: Census
+    blocks: ShardedCounts
+    census: CorpusStats
     tokens: TokenSettings
     classes: Classes
     batch: str | None = None
 
-    def card(self, settings: ModelSettings) -> Card:
+    def metadata(self, settings: ModelSettings) -> ModelMetadata:
         self.classes.check()
         refuse_unknown_priors(settings, self.classes)
-        return Card(self.tokens, settings, self.classes, tuple(settings.open))
+        return ModelMetadata(self.tokens, settings, self.classes, tuple(settings.open))
 
     def folds(self, settings: ModelSettings) -> list[Fold] | None:
         if not needs_holdout(settings):
@@ -57,18 +59,18 @@ class Counted:
 
     def fit(self, settings: ModelSettings, limits: LimitSettings) -> Model:
         try:
-            model = fit(self.blocks, self.card(settings), limits, self.folds(settings))
+            model = fit(self.blocks, self.metadata(settings), limits, self.folds(settings))
         except TooLargeError as error:
             raise TooLargeError(f"{error} Set select and top, or give model= to keep the counts for refit.") from None
         model.origin = self
         return model
 
     @explained()
-    def record(self, draft: Draft, card: Card) -> Record:
+    def record(self, draft: PendingVersion, metadata: ModelMetadata) -> Manifest:
         """Write the counts, as a model's only batch."""
         fingerprint, table = self.census.content_id, self.blocks.write(draft, "counts")
-        return Record(
-            "train", card, table, [Batch(self.batch or fingerprint, fingerprint, self.classes.by_name(), table)]
+        return Manifest(
+            "train", metadata, table, [Batch(self.batch or fingerprint, fingerprint, self.classes.by_name(), table)]
         )
 
 
@@ -107,12 +109,14 @@ def train(docs: DataFrame | Corpus, model: str | os.PathLike[str] | None = None,
     corpus, settings = Corpus.of(docs, ColumnSettings.among(options)), ModelSettings.among(options)
     spark, tokens, limits = corpus.frame.sparkSession, token_settings(corpus, options), LimitSettings.among(options)
     with (
-        nullcontext() if model is None else drafting(open_folder(model, spark)) as draft,
+        nullcontext() if model is None else pending_version(open_folder(model, spark)) as draft,
         counting(corpus, tokens, needs_holdout(settings), BatchSettings.among(options).batch) as found,
     ):
         details = reading_details(corpus, found.census, found.blocks.renames)
         if draft:
-            fitted = fit_version(spark, draft, found.record(draft, found.card(settings)), limits, found.folds(settings))
+            fitted = fit_version(
+                spark, draft, found.record(draft, found.metadata(settings)), limits, found.folds(settings)
+            )
         else:
             fitted = found.fit(settings, limits)
             fitted.origin = found.owned()

@@ -7,22 +7,24 @@ from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
-from nbspark.bayes.choice import FEWEST_TEXTS, can_judge
-from nbspark.bayes.holdout import Fold, make_folds
-from nbspark.card import Card
+from nbspark.engine.counting import counted, sampled, summed
+from nbspark.engine.sharded import ShardedCounts
 from nbspark.errors import InputError, listed
-from nbspark.file_settings import ColumnSettings
-from nbspark.labels import Classes, LabelType, renamed
-from nbspark.model import Model
-from nbspark.options import flag, refuse_unknown
-from nbspark.settings import WITH_PRIOR, BatchSettings, ForgetSettings, LimitSettings, ModelSettings, TokenSettings
-from nbspark.spark.blocks import Blocks
+from nbspark.labels.classes import Classes, LabelType, renamed
+from nbspark.model.classifier import Model
+from nbspark.model.metadata import ModelMetadata
+from nbspark.options.base import flag, refuse_unknown
+from nbspark.options.inputs import ColumnSettings
+from nbspark.options.model import WITH_PRIOR, ModelSettings
+from nbspark.options.tokens import TokenSettings
+from nbspark.options.versions import BatchSettings, ForgetSettings, LimitSettings
 from nbspark.spark.corpus import Corpus
-from nbspark.spark.counting import counted, sampled, summed
 from nbspark.spark.failures import explained
-from nbspark.storage.draft import Draft, drafting
-from nbspark.storage.record import Batch, Record, Table
+from nbspark.store.manifest import Batch, Manifest, Table
+from nbspark.store.pending import PendingVersion, pending_version
 from nbspark.text.tokenizer import Tokenizer
+from nbspark.tuning.choice import MIN_TEXTS, can_judge
+from nbspark.tuning.holdout import Fold, make_folds
 from nbspark.workflows.fitting import active, fit_version, new_classes, reading_details, refuse_unknown_priors
 from nbspark.workflows.stored import Path, load_version, open_folder
 
@@ -38,7 +40,7 @@ def update(
     if model is None or not (corpus or forget) or (name and not corpus):
         raise InputError("update needs --model, and an input to add or a batch to --forget.")
     spark = corpus.frame.sparkSession if corpus else active(spark)
-    with drafting(open_folder(model, spark)) as draft:
+    with pending_version(open_folder(model, spark)) as draft:
         old = draft.folder.open()
         if unknown := set(forget) - {batch.id for batch in old.batches} - set(old.forgotten):
             raise InputError(
@@ -50,9 +52,9 @@ def update(
             fitted = load_version(draft.folder, old)
             details["notes"] = ["The model already has this change, so nothing was written."]
         else:
-            card = replace(old.card, classes=_classes(old.card.classes.kind, kept + added))
+            metadata = replace(old.metadata, classes=_classes(old.metadata.classes.kind, kept + added))
             counts = _write_sum(spark, draft, [old.counts, *(b.table for b in added)], [b.table for b in dropped])
-            record = Record("update", card, counts, kept + added, sorted({*old.forgotten, *forget}))
+            record = Manifest("update", metadata, counts, kept + added, sorted({*old.forgotten, *forget}))
             fitted = fit_version(spark, draft, record, LimitSettings.among(options))
     fitted.details |= details
     return fitted
@@ -66,22 +68,22 @@ def merge(*models: Path | Sequence[Path], model: Path, spark: SparkSession | Non
     paths = [path for given in models for path in (given if isinstance(given, list | tuple) else [given])]
     if len(paths) < 2:
         raise InputError("merge needs two models or more.")
-    with drafting(open_folder(model, spark)) as draft:
+    with pending_version(open_folder(model, spark)) as draft:
         folders = [open_folder(path, spark) for path in paths]  # type: ignore[arg-type]
         records = [folder.open() for folder in folders]
         _refuse_unmergeable(records, paths)
-        first, batches, totals = records[0].card, list[Batch](), []
+        first, batches, totals = records[0].metadata, list[Batch](), []
         for at, (folder, record) in enumerate(zip(folders, records, strict=True)):
-            known, classes = Classes.of(first.classes.kind, _documents(batches)), record.card.classes
+            known, classes = Classes.of(first.classes.kind, _documents(batches)), record.metadata.classes
             renames = known.renames(classes.by_name(), LabelType(classes.kind))
             own = record if folder.root.uri == draft.folder.root.uri else draft.adopt(folder, record, f"{at}-")
             batches += [
                 replace(b, documents=dict(renamed(b.documents, renames)), table=_renamed(b.table, renames))
                 for b in own.batches
             ]
-            totals.append(Blocks.read(spark, folder, _renamed(record.counts, renames)))
-        card = replace(first, classes=_classes(first.classes.kind, batches))
-        record = Record("merge", card, summed(totals).write(draft, "counts"), batches)
+            totals.append(ShardedCounts.read(spark, folder, _renamed(record.counts, renames)))
+        metadata = replace(first, classes=_classes(first.classes.kind, batches))
+        record = Manifest("merge", metadata, summed(totals).write(draft, "counts"), batches)
         return fit_version(spark, draft, record, LimitSettings.among(options))
 
 
@@ -102,15 +104,19 @@ def refit(
     refuse_unknown(options, ColumnSettings, ModelSettings, LimitSettings)
     corpus = None if validation is None else Corpus.of(validation, ColumnSettings.among(options))
     spark = corpus.frame.sparkSession if corpus else active(spark)
-    with drafting(open_folder(model, spark), base=version) as draft:
+    with pending_version(open_folder(model, spark), base=version) as draft:
         old = draft.folder.open(version)
         changes = {name: options[name] for name in ModelSettings.declared() if options.get(name) is not None}
-        card = _refitted_card(old.card, changes, validating=corpus is not None)
-        folds = _validation_folds(corpus, card) if corpus else None
+        metadata = _refitted_card(old.metadata, changes, validating=corpus is not None)
+        folds = _validation_folds(corpus, metadata) if corpus else None
         fitted = fit_version(
-            spark, draft, replace(old, operation="refit", card=card), LimitSettings.among(options), folds
+            spark, draft, replace(old, operation="refit", metadata=metadata), LimitSettings.among(options), folds
         )
-    if card.settings.calibrate and not fitted.card.calibration and (old.card.calibration or changes.get("calibrate")):
+    if (
+        metadata.settings.calibrate
+        and not fitted.metadata.calibration
+        and (old.metadata.calibration or changes.get("calibrate"))
+    ):
         fitted.details["notes"].append(
             "Calibration was dropped, because it does not fit these settings: probabilities are now the textbook's. "
             "Add --validation INPUT to calibrate again."
@@ -119,12 +125,12 @@ def refit(
 
 
 def _new_batch(
-    draft: Draft, corpus: Corpus, name: str | None, old: Record, kept: list[Batch]
+    draft: PendingVersion, corpus: Corpus, name: str | None, old: Manifest, kept: list[Batch]
 ) -> tuple[list[Batch], dict[str, Any]]:
     """The batch, counted and written, unless the model has it already."""
-    corpus.check_tokenizer(old.card.tokens)
-    with counted(corpus, old.card.tokens, sampling=False, shards=old.counts.shards) as (blocks, census):
-        renames, documents = new_classes(corpus, census, old.card.classes)
+    corpus.check_tokenizer(old.metadata.tokens)
+    with counted(corpus, old.metadata.tokens, sampling=False, shards=old.counts.shards) as (blocks, census):
+        renames, documents = new_classes(corpus, census, old.metadata.classes)
         details, fingerprint = reading_details(corpus, census, renames), census.content_id
         twins = [batch for batch in kept if (batch.id == name if name else batch.fingerprint == fingerprint)]
         if twins and twins[0].fingerprint != fingerprint:
@@ -137,8 +143,10 @@ def _new_batch(
         return [Batch(name or fingerprint, fingerprint, documents, table)], details
 
 
-def _write_sum(spark: SparkSession, draft: Draft, added: list[Table], subtracted: list[Table]) -> Table:
-    plus, minus = ([Blocks.read(spark, draft.folder, table) for table in tables] for tables in (added, subtracted))
+def _write_sum(spark: SparkSession, draft: PendingVersion, added: list[Table], subtracted: list[Table]) -> Table:
+    plus, minus = (
+        [ShardedCounts.read(spark, draft.folder, table) for table in tables] for tables in (added, subtracted)
+    )
     return summed(plus, minus).write(draft, "counts")
 
 
@@ -158,10 +166,10 @@ def _renamed(table: Table, renames: dict[str, str]) -> Table:
     )
 
 
-def _refuse_unmergeable(records: list[Record], paths: list[Any]) -> None:
-    first, seen = asdict(records[0].card.tokens), dict[str, Any]()
+def _refuse_unmergeable(records: list[Manifest], paths: list[Any]) -> None:
+    first, seen = asdict(records[0].metadata.tokens), dict[str, Any]()
     for record, path in zip(records, paths, strict=True):
-        if unlike := [flag(name) for name, value in asdict(record.card.tokens).items() if value != first[name]]:
+        if unlike := [flag(name) for name, value in asdict(record.metadata.tokens).items() if value != first[name]]:
             raise InputError(
                 f"{paths[0]} and {path} tokenize differently ({listed(unlike)}), so their counts do not add."
             )
@@ -173,9 +181,9 @@ def _refuse_unmergeable(records: list[Record], paths: list[Any]) -> None:
         seen |= {key: path for batch in record.batches for key in (batch.id, batch.fingerprint)}
 
 
-def _refitted_card(card: Card, changes: dict[str, Any], validating: bool) -> Card:
-    values = asdict(card.settings) | changes
-    reopened = [name for name in card.chosen if name not in changes]
+def _refitted_card(metadata: ModelMetadata, changes: dict[str, Any], validating: bool) -> ModelMetadata:
+    values = asdict(metadata.settings) | changes
+    reopened = [name for name in metadata.chosen if name not in changes]
     if validating:
         values |= dict.fromkeys(reopened) | {"calibrate": changes.get("calibrate", True)}
     if changes.get("select") == "none":
@@ -184,21 +192,23 @@ def _refitted_card(card: Card, changes: dict[str, Any], validating: bool) -> Car
         values["priors"] = None
     settings = ModelSettings(**values)
     if "priors" in changes:
-        refuse_unknown_priors(settings, card.classes)
+        refuse_unknown_priors(settings, metadata.classes)
     if settings.open and not validating:
         raise InputError("refit chooses nothing by itself: give --top K, or --validation INPUT to choose it on.")
-    still_fits = replace(settings, metric=card.settings.metric, calibrate=card.settings.calibrate) == card.settings
-    return Card(
-        card.tokens, settings, card.classes, tuple(dict.fromkeys([*reopened, *settings.open])),
-        card.calibration if still_fits and settings.calibrate else None, card.validation if still_fits else None,
+    still_fits = (
+        replace(settings, metric=metadata.settings.metric, calibrate=metadata.settings.calibrate) == metadata.settings
+    )
+    return ModelMetadata(
+        metadata.tokens, settings, metadata.classes, tuple(dict.fromkeys([*reopened, *settings.open])),
+        metadata.calibration if still_fits and settings.calibrate else None, metadata.validation if still_fits else None,
     )  # fmt: skip
 
 
-def _validation_folds(corpus: Corpus, card: Card) -> list[Fold]:
-    corpus.check_tokenizer(card.tokens)
-    census = sampled(corpus, card.tokens)
-    renames, _ = new_classes(corpus, census, card.classes)
-    folds = make_folds(census.sample, Tokenizer(card.tokens), card.classes, renames, trained_on=False)
+def _validation_folds(corpus: Corpus, metadata: ModelMetadata) -> list[Fold]:
+    corpus.check_tokenizer(metadata.tokens)
+    census = sampled(corpus, metadata.tokens)
+    renames, _ = new_classes(corpus, census, metadata.classes)
+    folds = make_folds(census.sample, Tokenizer(metadata.tokens), metadata.classes, renames, trained_on=False)
     if not can_judge(folds):
-        raise InputError(f"--validation needs at least {FEWEST_TEXTS} different documents of the model's classes.")
+        raise InputError(f"--validation needs at least {MIN_TEXTS} different documents of the model's classes.")
     return folds

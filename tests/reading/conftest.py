@@ -1,10 +1,10 @@
 import pytest
 
-from nbspark.file_settings import InputSettings
-from nbspark.spark.reading.formats import with_formats
+from nbspark.inputs.formats import with_formats
+from nbspark.inputs.listing import list_files
+from nbspark.inputs.parts import BadRow, ReadOptions
+from nbspark.options.inputs import InputSettings
 from nbspark.spark.reading.inputs import plan
-from nbspark.spark.reading.listing import list_files
-from nbspark.spark.reading.parts import BadRow, Request
 from nbspark.spark.reading.scanning import refusal
 
 
@@ -24,7 +24,7 @@ def parse():
     """Plan and parse as the driver and the executors do, with no JVM. Skipped rows come as BadRow."""
 
     def rows(*paths, labelled=True, **options):
-        request = Request(InputSettings(**options), labelled)
+        request = ReadOptions(InputSettings(**options), labelled)
         files = {file.name: file for file in with_formats(list_files(None, list(map(str, paths))), request)}
         for part in plan(None, list(files.values()), request):
             with files[part.name].open() as stream:

@@ -7,8 +7,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from nbspark.errors import InputError
-from nbspark.spark.reading import delimited
-from nbspark.spark.reading.parts import BadRow
+from nbspark.inputs import delimited
+from nbspark.inputs.parts import BadRow
 
 CLEAN = 'label,text\na,"x, y"\nb,z\n'
 NUMBERED = {"no_header": True, "label_col": "1", "text_col": "2"}

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from nbspark.errors import InputError
-from nbspark.spark.reading.parts import BadRow
+from nbspark.inputs.parts import BadRow
 
 RECORDS = [{"text": "好\u2028", "label": 1}, {"text": None, "label": 2}]
 LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECORDS)

@@ -11,11 +11,12 @@ from pyarrow import parquet
 
 import nbspark
 from nbspark.errors import InputError
-from nbspark.file_settings import InputSettings
+from nbspark.files.locations import is_connect
+from nbspark.inputs import json_files
+from nbspark.options.inputs import InputSettings
 from nbspark.spark.corpus import TYPED_LABELS
 from nbspark.spark.failures import explained
-from nbspark.spark.reading import json_files, read_corpus
-from nbspark.storage.files import is_connect
+from nbspark.spark.reading.inputs import read_corpus
 
 
 def rows(frame, *names):

@@ -9,31 +9,31 @@ from pyspark.sql import DataFrame, DataFrameReader, SparkSession
 from pyspark.sql.types import StructType
 
 from nbspark.errors import InputError
+from nbspark.files.locations import LocalPath, unglobbed
+from nbspark.inputs.columns import check_columns, stacked
+from nbspark.inputs.listing import InputFile, check_visible
+from nbspark.inputs.parts import ReadOptions
 from nbspark.spark.corpus import printable
 from nbspark.spark.failures import analysed, gist
-from nbspark.spark.reading.columns import check_columns, stacked
 from nbspark.spark.reading.footers import read_footer, spark_schema, with_timestamps
-from nbspark.spark.reading.listing import InputFile, check_visible
-from nbspark.spark.reading.parts import Request
-from nbspark.storage.files import LocalPath, unglobbed
 
 FORMATS = ("parquet", "orc")
-_MOST_IN_ORDER = 64  # Spark reads the largest file first, unless each has a scan of its own
+_MAX_IN_ORDER = 64  # Spark reads the largest file first, unless each has a scan of its own
 
 
-def read_files(spark: SparkSession, files: Sequence[InputFile], request: Request) -> Iterator[DataFrame]:
+def read_files(spark: SparkSession, files: Sequence[InputFile], request: ReadOptions) -> Iterator[DataFrame]:
     """A frame for each run of files with the same columns: Spark would give them all those of one file."""
     check_visible(file.name for file in files)
     for (_, footer), group in groupby(files, key=lambda file: (_base(file), read_footer(file))):
         run = list(group)
         frame = _load(spark, run, spark_schema(footer))
         check_columns(frame.columns, request, printable(run[0].name))
-        is_one_scan = request.labelled or not 1 < len(files) <= _MOST_IN_ORDER
+        is_one_scan = request.labelled or not 1 < len(files) <= _MAX_IN_ORDER
         scans = [frame] if is_one_scan else [_load(spark, [file], frame.schema) for file in run]
         yield from (with_timestamps(scan, footer) for scan in scans)
 
 
-def read_unlisted(spark: SparkSession, paths: Sequence[str], request: Request) -> DataFrame:
+def read_unlisted(spark: SparkSession, paths: Sequence[str], request: ReadOptions) -> DataFrame:
     """Under Spark Connect the client cannot look at remote files, so only these formats can be read."""
     frames = []
     for path in paths:

@@ -15,12 +15,12 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from nbspark.spark.reading.listing import check_visible
-from nbspark.spark.reading.parts import Part
-from nbspark.storage.files import canonical, unglobbed
+from nbspark.files.locations import canonical, unglobbed
+from nbspark.inputs.listing import check_visible
+from nbspark.inputs.parts import FilePlan
 
 
-def pieces_of(spark: SparkSession, parts: Sequence[Part], tasks: int) -> DataFrame:
+def pieces_of(spark: SparkSession, parts: Sequence[FilePlan], tasks: int) -> DataFrame:
     """DataFrame(file, piece), with the pieces of a file together and in order."""
     check_visible(part.name for part in parts)
     lines = spark.read.text([unglobbed(part.name) for part in parts], lineSep="\n", recursiveFileLookup=True)
@@ -34,7 +34,7 @@ def pieces_of(spark: SparkSession, parts: Sequence[Part], tasks: int) -> DataFra
     return together.sortWithinPartitions("file", "block", "position").select("file", "piece")
 
 
-def spooled(parts: Sequence[Part], batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[Part, str]]:
+def spooled(parts: Sequence[FilePlan], batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[FilePlan, str]]:
     """Each file, with the path of a copy on this executor's disk that lasts until the next is asked for."""
     by_name = {canonical(part.name): part for part in parts}
     for uri, runs in groupby(_runs(batches), key=itemgetter(0)):

@@ -10,10 +10,10 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
 from nbspark.errors import InputError
+from nbspark.files.locations import LocalPath
+from nbspark.inputs.decoding import explained_for
+from nbspark.inputs.listing import InputFile
 from nbspark.spark.corpus import column, printable
-from nbspark.spark.reading.decoding import explained_for
-from nbspark.spark.reading.listing import InputFile
-from nbspark.storage.files import LocalPath
 
 _PLAIN_TYPES = {"string", "large_string", "bool", "int8", "int16", "int32", "int64", "float", "double"}
 _SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"

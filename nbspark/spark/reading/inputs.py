@@ -10,23 +10,24 @@ from typing import Any
 from pyspark.sql import DataFrame, SparkSession
 
 from nbspark.errors import InputError
-from nbspark.file_settings import ColumnSettings, InputSettings
-from nbspark.options import refuse_unknown
+from nbspark.files.locations import is_connect, is_remote
+from nbspark.inputs import delimited, folders, json_files, lines, sheets
+from nbspark.inputs.bad_rows import set_aside
+from nbspark.inputs.columns import check_columns, spilled_rows, stacked, standardized, with_typed_labels
+from nbspark.inputs.formats import with_formats
+from nbspark.inputs.listing import InputFile, list_files
+from nbspark.inputs.parts import FilePlan, ReadOptions
+from nbspark.options.base import refuse_unknown
+from nbspark.options.inputs import ColumnSettings, InputSettings
 from nbspark.spark.corpus import Corpus, header_key, printable
 from nbspark.spark.failures import explained
-from nbspark.spark.reading import columnar, delimited, folders, json_files, lines, sheets
-from nbspark.spark.reading.bad_rows import set_aside
+from nbspark.spark.reading import columnar
 from nbspark.spark.reading.catalog import filtered, read_table
-from nbspark.spark.reading.columns import check_columns, spilled_rows, stacked, standardized, with_typed_labels
-from nbspark.spark.reading.formats import with_formats
-from nbspark.spark.reading.listing import InputFile, list_files
-from nbspark.spark.reading.parts import Part, Request
 from nbspark.spark.reading.scanning import scan_rows
-from nbspark.storage.files import is_connect, is_remote
 
 PathName = str | os.PathLike[str]
 _TYPED_FORMATS = {"csv", "tsv", "xlsx"}
-_PLANNERS: dict[str, Callable[[InputFile, Request], Part | None]] = {
+_PLANNERS: dict[str, Callable[[InputFile, ReadOptions], FilePlan | None]] = {
     "csv": delimited.plan,
     "tsv": partial(delimited.plan, usual="\t"),
     "xlsx": sheets.plan,
@@ -51,18 +52,18 @@ def read_corpus(spark: SparkSession, paths: Sequence[str], settings: InputSettin
     """Every row and column of the input. Rows are parsed, and malformed ones met, when the frame is computed."""
     if bool(paths) == (settings.table is not None):
         raise InputError("Give input paths or --table, not both." if paths else "Give an input path or --table.")
-    request = Request(settings, labelled)
+    request = ReadOptions(settings, labelled)
     if settings.table is None:
         return _read_files(spark, paths, request)
     return _corpus(read_table(spark, settings.table), request)
 
 
-def _read_files(spark: SparkSession, paths: Sequence[str], request: Request) -> Corpus:
+def _read_files(spark: SparkSession, paths: Sequence[str], request: ReadOptions) -> Corpus:
     if is_connect(spark) and any(map(is_remote, paths)):
         return _corpus(columnar.read_unlisted(spark, paths, request), request)
     files = with_formats(list_files(spark, paths), request)
     frames: list[DataFrame] = []
-    parts: list[Part] = []
+    parts: list[FilePlan] = []
     for name, run in groupby(files, key=lambda file: file.format):
         if name in columnar.FORMATS:
             frames += columnar.read_files(spark, list(run), request)
@@ -82,7 +83,7 @@ def _read_files(spark: SparkSession, paths: Sequence[str], request: Request) -> 
     return replace(corpus, notes=partial(_notes, corpus.frame, parts, bad_rows))
 
 
-def plan(spark: SparkSession, files: Sequence[InputFile], request: Request) -> list[Part]:
+def plan(spark: SparkSession, files: Sequence[InputFile], request: ReadOptions) -> list[FilePlan]:
     """How to parse each file of one format. A file with nothing in it has no plan."""
     if files[0].format == "folders":
         return folders.plan(files, request)
@@ -95,13 +96,13 @@ def plan(spark: SparkSession, files: Sequence[InputFile], request: Request) -> l
     return [part for file in files if (part := _PLANNERS[file.format](file, request))]
 
 
-def _corpus(frame: DataFrame, request: Request) -> Corpus:
+def _corpus(frame: DataFrame, request: ReadOptions) -> Corpus:
     settings = request.settings
     if not settings.no_header:
         check_columns(frame.columns, request, "The input")
     return Corpus(filtered(frame, settings.where), ColumnSettings(settings.text_col, settings.label_col))
 
 
-def _notes(frame: DataFrame, parts: Sequence[Part], bad_rows: int) -> dict[str, Any]:
+def _notes(frame: DataFrame, parts: Sequence[FilePlan], bad_rows: int) -> dict[str, Any]:
     notes = {"spilled_rows": spilled_rows(frame, {name for part in parts for name in part.spill}), "bad_rows": bad_rows}
     return {name: count for name, count in notes.items() if count}

@@ -11,19 +11,19 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from nbspark.errors import InputError
+from nbspark.files.locations import is_remote
+from nbspark.inputs.decoding import explained_for, unpacked
+from nbspark.inputs.parts import BATCH_SIZE, BadRow, FilePlan, ReadOptions, shown, strings
 from nbspark.spark.corpus import header_key, printable
-from nbspark.spark.reading.decoding import explained_for, unpacked
 from nbspark.spark.reading.fetching import pieces_of, spooled
-from nbspark.spark.reading.parts import BATCH_SIZE, BadRow, Part, Request, shown, strings
-from nbspark.storage.files import is_remote
 
-Work = Callable[[Part, BufferedReader], Iterator[pa.Table]]
+Work = Callable[[FilePlan, BufferedReader], Iterator[pa.Table]]
 
 _TASK_BYTES = 1 << 25
 _BYTES_PER_OPEN = 1 << 13  # what opening a file costs, in bytes parsed
 
 
-def scan_rows(spark: SparkSession, parts: Sequence[Part], request: Request) -> DataFrame:
+def scan_rows(spark: SparkSession, parts: Sequence[FilePlan], request: ReadOptions) -> DataFrame:
     """The rows of all the files, whose columns are matched by name."""
     fields: dict[str, pa.Field] = {}
     for part in parts:
@@ -33,7 +33,7 @@ def scan_rows(spark: SparkSession, parts: Sequence[Part], request: Request) -> D
     return scan(spark, parts, partial(_rows, schema, request.settings.skip_bad_rows is not None), schema)
 
 
-def scan(spark: SparkSession, parts: Sequence[Part], work: Work, schema: pa.Schema) -> DataFrame:
+def scan(spark: SparkSession, parts: Sequence[FilePlan], work: Work, schema: pa.Schema) -> DataFrame:
     """What `work` makes of each file, in the files' order."""
     frames = []
     for is_fetched, run in groupby(parts, key=_is_fetched):
@@ -54,12 +54,12 @@ def refusal(path: str, bad: BadRow) -> InputError:
     )
 
 
-def _is_fetched(part: Part) -> bool:
+def _is_fetched(part: FilePlan) -> bool:
     return is_remote(part.name) and part.size > 0  # Spark yields nothing for an empty file
 
 
-def _tasks(parts: Iterable[Part]) -> list[list[Part]]:
-    tasks: list[list[Part]] = []
+def _tasks(parts: Iterable[FilePlan]) -> list[list[FilePlan]]:
+    tasks: list[list[FilePlan]] = []
     room = 0
     for part in parts:
         if room <= part.size:
@@ -70,7 +70,7 @@ def _tasks(parts: Iterable[Part]) -> list[list[Part]]:
     return tasks
 
 
-def _on_disk(tasks: Sequence[Sequence[Part]], numbers: Iterable[pa.RecordBatch]) -> Iterator[tuple[Part, str]]:
+def _on_disk(tasks: Sequence[Sequence[FilePlan]], numbers: Iterable[pa.RecordBatch]) -> Iterator[tuple[FilePlan, str]]:
     """Spark too expects each executor to see a local file under the same path."""
     for batch in numbers:
         for number in batch.column(0).to_pylist():
@@ -79,7 +79,7 @@ def _on_disk(tasks: Sequence[Sequence[Part]], numbers: Iterable[pa.RecordBatch])
 
 
 def _worked(
-    opened: Callable[[Iterable[pa.RecordBatch]], Iterator[tuple[Part, str]]],
+    opened: Callable[[Iterable[pa.RecordBatch]], Iterator[tuple[FilePlan, str]]],
     work: Work,
     batches: Iterable[pa.RecordBatch],
 ) -> Iterator[pa.RecordBatch]:
@@ -102,7 +102,7 @@ def _joined(tables: Sequence[pa.Table]) -> list[pa.RecordBatch]:
     return [batch for batch in pa.concat_tables(tables).combine_chunks().to_batches() if batch.num_rows]
 
 
-def _rows(schema: pa.Schema, skips_bad_rows: bool, part: Part, stream: BufferedReader) -> Iterator[pa.Table]:
+def _rows(schema: pa.Schema, skips_bad_rows: bool, part: FilePlan, stream: BufferedReader) -> Iterator[pa.Table]:
     for found in part.parse(stream):
         if not isinstance(found, BadRow):
             yield _aligned(found, part, schema)
@@ -110,7 +110,7 @@ def _rows(schema: pa.Schema, skips_bad_rows: bool, part: Part, stream: BufferedR
             raise refusal(part.name, found)
 
 
-def _aligned(columns: Sequence[pa.Array], part: Part, schema: pa.Schema) -> pa.Table:
+def _aligned(columns: Sequence[pa.Array], part: FilePlan, schema: pa.Schema) -> pa.Table:
     length = len(columns[0])
     named = {header_key(name): strings([value] * length) for name, value in part.constants.items()}
     named |= zip(map(header_key, part.schema.names), columns, strict=True)

@@ -1,1 +1,0 @@
-"""The mathematics: counts to weights to scores. Arrays in and out; imports no pyspark."""

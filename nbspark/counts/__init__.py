@@ -1,0 +1,1 @@
+"""Exact counts of terms in classes, and the statistics that select terms."""

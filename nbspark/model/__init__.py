@@ -1,0 +1,1 @@
+"""The fitted classifier: from counts to scores, probabilities and decisions."""

@@ -1,0 +1,53 @@
+"""How text becomes terms."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from nbspark.errors import InputError
+from nbspark.options.base import Options, flag, option
+
+TOKENIZERS = ("unicode", "whitespace", "char", "jieba", "tokens")
+
+
+@dataclass(frozen=True)
+class TokenSettings(Options):
+    """How text becomes terms. Word lists are read at once, so that they travel in the model."""
+
+    tokenizer: str = option("unicode", str, "How to split text; an array column is tokens.", choices=TOKENIZERS)
+    ngrams: int | None = option(
+        None, int, "Longest n-gram.  [default: 1; 3 for char]", minimum=1, maximum=8, metavar="N"
+    )
+    keep_case: bool = option(False, bool, "Do not lower-case.")
+    stop_words: tuple[str, ...] = option((), object, "Words to leave out, one a line, in UTF-8.", metavar="FILE")
+    user_dict: tuple[str, ...] = option((), object, "Words that jieba must keep whole, one a line.", metavar="FILE")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "ngrams", self.longest_ngram)
+        object.__setattr__(self, "stop_words", tuple(sorted(set(_lines("stop_words", self.stop_words)))))
+        object.__setattr__(self, "user_dict", tuple(_lines("user_dict", self.user_dict)))
+        if self.user_dict and self.tokenizer != "jieba":
+            raise InputError("--user-dict is for --tokenizer jieba.")
+        if self.stop_words and self.tokenizer == "char":
+            raise InputError("--stop-words needs a tokenizer that finds words, and --tokenizer char does not.")
+
+    @property
+    def longest_ngram(self) -> int:
+        return self.ngrams or (3 if self.tokenizer == "char" else 1)
+
+
+def _lines(name: str, source: Any) -> list[str]:
+    """The entries of a list, or of the file at a path."""
+    if isinstance(source, str | os.PathLike):
+        try:
+            source = Path(source).expanduser().read_text("utf-8-sig").splitlines()
+        except OSError as error:
+            raise InputError(f"{flag(name)}: cannot read {source}: {error.strerror}.") from None
+        except UnicodeError:
+            raise InputError(f"{flag(name)}: {source} is not UTF-8. Save it as UTF-8.") from None
+    if not isinstance(source, Iterable) or not all(isinstance(line, str) for line in source):
+        raise InputError(f"{flag(name)} must be a file or a list of words, not {source!r}.")
+    return [line.strip() for line in source if line.strip()]

@@ -1,1 +1,0 @@
-"""The versioned model folder and the file systems under it. Imports no pyspark."""

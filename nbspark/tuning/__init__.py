@@ -1,0 +1,1 @@
+"""What is learnt from held-out documents: settings, calibration, thresholds and refinement."""
