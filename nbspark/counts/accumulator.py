@@ -6,8 +6,8 @@ import numpy as np
 
 from nbspark.counts.table import CLASS_BITS, SCALED_UNIT, Counts
 from nbspark.jit import AHEAD, inlined, kernel, prefetch, signed, u
-from nbspark.text.split import Tokens
-from nbspark.text.strings import MIXER, mixed
+from nbspark.text.strings import MIXER, Strings, mixed
+from nbspark.text.tokenizer import Tokenizer
 from nbspark.text.vocabulary import Vocabulary
 
 # Together these keep a worker within a gigabyte.
@@ -22,7 +22,9 @@ LOGS = np.log1p(np.arange(64.0))
 class CountAccumulator:
     """A plain table for the first terms and classes, and a hash table of key + 1 and three counts for the rest."""
 
-    def __init__(self) -> None:
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self.tokens = 0  # how many it has read, whatever their weights
+        self._tokenizer = tokenizer
         self._vocabulary, self._first = Vocabulary(), np.zeros((FIRST_CLASSES, FIRST_TERMS + 1, 3), np.int64)
         self._slots, self._pairs = np.zeros((2**12, 4), np.int64), 0
 
@@ -31,11 +33,15 @@ class CountAccumulator:
         terms = self._vocabulary
         return self._pairs > MAX_PAIRS or len(terms) > MAX_TERMS or terms.spelling_bytes > MAX_SPELLING_BYTES
 
-    def add(self, tokens: Tokens, classes: np.ndarray, copies: np.ndarray) -> None:
-        """Count document i `copies[i]` times, under `classes[i]`."""
+    def add(self, texts: Strings, offsets: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> None:
+        """Count text i under each of `classes[offsets[i]:offsets[i + 1]]`, with the weights of those entries."""
+        tokens = self._tokenizer(texts)
+        self.tokens += tokens.strings.starts.size
+        documents = np.repeat(np.arange(texts.starts.size), np.diff(offsets))
+        classes, copies = classes[offsets[0] : offsets[-1]], weights[offsets[0] : offsets[-1]].astype(np.int64)
         indptr, terms, counts, _ = self._vocabulary.bags(tokens, adding=True)
         shares, classes = scaled(indptr, counts), classes.astype(np.int64)
-        keys, values = _add_first(self._first, indptr, terms, counts, shares, classes, copies)
+        keys, values = _add_first(self._first, indptr, terms, counts, shares, documents, classes, copies)
         if self._pairs + keys.size > 0.7 * len(self._slots):
             held, size = self._drained(), min(4 * len(self._slots), 2**22)
             self._slots = np.zeros((max(size, 2 * (self._pairs + keys.size)), 4), np.int64)
@@ -75,12 +81,15 @@ def scaled(indptr: np.ndarray, counts: np.ndarray) -> np.ndarray:
 @kernel
 def _add_first(
     first: np.ndarray, indptr: np.ndarray, terms: np.ndarray, counts: np.ndarray, shares: np.ndarray,
-    classes: np.ndarray, copies: np.ndarray,
+    documents: np.ndarray, classes: np.ndarray, copies: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
     """Returns the pairs that have no place in `first`. Its last term soaks those up, which spares a branch."""
-    keys, values, size = np.empty(terms.size + 1, np.int64), np.empty((terms.size + 1, 3), np.int64), 0
-    for row in range(classes.size):
-        label, times = classes[row], copies[row]
+    most = 1
+    for row in documents:
+        most += indptr[row + 1] - indptr[row]
+    keys, values, size = np.empty(most, np.int64), np.empty((most, 3), np.int64), 0
+    for entry in range(classes.size):
+        row, label, times = documents[entry], classes[entry], copies[entry]
         own, placed = u(min(label, FIRST_CLASSES - 1)), FIRST_TERMS * (label < FIRST_CLASSES)
         for i in range(u(indptr[row]), u(indptr[row + 1])):
             amounts = times, times * counts[i], times * max(signed(shares[i] * SCALED_UNIT + 0.5), 1)

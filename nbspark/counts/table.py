@@ -12,6 +12,7 @@ from nbspark.text.strings import Strings, offsets_from
 from nbspark.text.vocabulary import Vocabulary
 
 DOCUMENTS, OCCURRENCES, SCALED = range(3)  # the columns of Counts.values
+ALL = ""  # the label under which a multi-label corpus counts every document once
 SCALED_UNIT = 4096  # scaled counts are fixed-point, so that they too add exactly
 CLASS_BITS = 20
 CLASS_MASK = 2**CLASS_BITS - 1
@@ -46,7 +47,7 @@ class Counts:
     @classmethod
     def total(cls, parts: Sequence["Counts"]) -> "Counts":
         """The sum of counts that may share terms."""
-        labels = sorted({label for part in parts for label in part.labels})
+        labels = sorted({label for part in parts for label in part.labels}, key=lambda label: (label == ALL, label))
         index, vocabulary = _index(labels), Vocabulary(max(len(part.terms) for part in parts) * 2)
         keys = [part._keys(vocabulary.add(Strings.of(part.terms)), part._classes_in(index)) for part in parts]
         values = np.concatenate([part.values for part in parts])
@@ -83,11 +84,25 @@ class Counts:
         """Bytes that a worker needs to score with these terms: spellings, lookup table, counts and weights."""
         return 2 * self.terms.nbytes + 50 * len(self.terms) + 28 * self.classes.size
 
+    @property
+    def has_totals(self) -> bool:
+        return self.labels[-1:] == (ALL,)
+
     def per_term(self, column: int) -> np.ndarray:
+        """Each term's count in the whole corpus."""
+        if self.has_totals:
+            last = self.indptr[1:] - 1
+            return np.where(self.classes[last] == len(self.labels) - 1, self.values[last, column], 0)
         return np.add.reduceat(self.values[:, column], self.indptr[:-1])
 
     def per_class(self, column: int) -> np.ndarray:
-        return _sum_by(self.classes, np.ascontiguousarray(self.values[:, column]), len(self.labels))
+        """Each class's sum over the terms: int64, or float64 for weighted counts that are too large for that.
+
+        The sums are exact until they are rounded once, so they never depend on the order of the terms.
+        """
+        high, low = _sum_halves(self.classes, np.ascontiguousarray(self.values[:, column]), len(self.labels))
+        high, low = high + (low >> 32), low & (2**32 - 1)
+        return (high << 32) + low if np.abs(high).sum() < 2**30 else high * 2.0**32 + low
 
     def column(self, column: int) -> "Counts":
         return replace(self, values=np.ascontiguousarray(self.values[:, column : column + 1]))
@@ -186,9 +201,10 @@ def _sum_pairs(
 
 
 @kernel
-def _sum_by(groups: np.ndarray, amounts: np.ndarray, size: int) -> np.ndarray:
-    """np.bincount would sum in floating point."""
-    sums = np.zeros(size, np.int64)
+def _sum_halves(groups: np.ndarray, amounts: np.ndarray, size: int) -> np.ndarray:
+    """Each group's sum of the high 32 bits of its amounts, and of the low 32 bits. Neither overflows."""
+    sums = np.zeros((2, size), np.int64)
     for i in range(groups.size):
-        sums[groups[i]] += amounts[i]
+        sums[0, groups[i]] += amounts[i] >> 32
+        sums[1, groups[i]] += amounts[i] & (2**32 - 1)
     return sums

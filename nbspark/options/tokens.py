@@ -2,14 +2,15 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
 from nbspark.errors import InputError
-from nbspark.options.base import Options, flag, option
+from nbspark.options.base import Option, Options, flag, option
 
 TOKENIZERS = ("unicode", "whitespace", "char", "jieba", "tokens")
+RULES = 2  # the newest edition of the token rules
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class TokenSettings(Options):
     keep_case: bool = option(False, bool, "Do not lower-case.")
     stop_words: tuple[str, ...] = option((), object, "Words to leave out, one a line, in UTF-8.", metavar="FILE")
     user_dict: tuple[str, ...] = option((), object, "Words that jieba must keep whole, one a line.", metavar="FILE")
+    rules: int = RULES  # a model keeps the edition that it was trained with, so this is stored but is no option
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -33,6 +35,10 @@ class TokenSettings(Options):
             raise InputError("--user-dict is for --tokenizer jieba.")
         if self.stop_words and self.tokenizer == "char":
             raise InputError("--stop-words needs a tokenizer that finds words, and --tokenizer char does not.")
+
+    @classmethod
+    def declared(cls) -> dict[str, tuple[Option, Any]]:
+        return {field.name: (field.metadata["option"], field.default) for field in fields(cls) if field.metadata}
 
     @property
     def longest_ngram(self) -> int:
@@ -48,6 +54,8 @@ def _lines(name: str, source: Any) -> list[str]:
             raise InputError(f"{flag(name)}: cannot read {source}: {error.strerror}.") from None
         except UnicodeError:
             raise InputError(f"{flag(name)}: {source} is not UTF-8. Save it as UTF-8.") from None
-    if not isinstance(source, Iterable) or not all(isinstance(line, str) for line in source):
+    lines = list(source) if isinstance(source, Iterable) else None  # an open file can be read only once
+    if lines is None or not all(isinstance(line, str) for line in lines):
         raise InputError(f"{flag(name)} must be a file or a list of words, not {source!r}.")
-    return [line.strip() for line in source if line.strip()]
+    entries = (line.removeprefix("\ufeff").strip() for line in lines)
+    return [entry for entry in entries if entry]

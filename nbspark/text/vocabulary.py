@@ -3,6 +3,7 @@
 Arrow's lookups rebuild their table at every call. This one is built once per worker.
 """
 
+import threading
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +37,7 @@ class Vocabulary:
     _size: int
 
     def __init__(self, most_terms: int = 2**10, most_bytes: int = 2**14) -> None:
+        self._scratch = threading.local()
         self._allocate(most_terms, most_bytes)
 
     @classmethod
@@ -70,7 +72,9 @@ class Vocabulary:
 
     def bags(self, tokens: Tokens, adding: bool = False) -> Bags:
         numbers = self._numbers(tokens.strings, adding)
-        return Bags(*_bag(numbers, tokens.offsets, self._seen))
+        if len(getattr(self._scratch, "seen", ())) < self._bounds.size:
+            self._scratch.seen = np.zeros(self._bounds.size, np.uint32)
+        return Bags(*_bag(numbers, tokens.offsets, self._scratch.seen))
 
     def _numbers(self, strings: Strings, adding: bool) -> np.ndarray:
         strings, numbers, done = strings.padded(), np.empty(strings.starts.size, np.int32), 0
@@ -86,7 +90,6 @@ class Vocabulary:
         self._slots = np.zeros((most_terms * 8 // 5 + 256, 2), np.uint64)
         self._spellings = np.empty(most_bytes + PADDING, np.uint8)
         self._bounds = np.zeros(most_terms + 1, np.uint32)
-        self._seen = np.zeros(most_terms + 1, np.uint32)
 
     def _grow(self, extra_bytes: int) -> None:
         known = Strings.between(self._spellings, self._bounds[: self._size + 1])

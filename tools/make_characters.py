@@ -44,7 +44,7 @@ def main() -> None:
     }
     arrays = {name: np.packbits(values) for name, values in flags.items()}
     arrays |= {name: np.array(pairs, np.uint32) for name, pairs in mappings.items()}
-    np.savez_compressed(Path(__file__).with_name("characters.npz"), **arrays)  # type: ignore[arg-type]
+    np.savez_compressed(Path(__file__).parent.parent / "nbspark/text/characters.npz", **arrays)  # type: ignore[arg-type]
 
 
 if __name__ == "__main__":

@@ -1,29 +1,14 @@
-"""How kernels are compiled, and the few machine operations that numba lacks."""
+"""The few machine operations that numba lacks."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numba
 import numba.extending
-import numpy as np
 from llvmlite import ir
 
-# Indexing with an unsigned number spares numba's test for negative indices.
-u = np.uint64
-signed: Any = np.int64  # which is what `int` means in a kernel
-LANES = 8
-AHEAD = 16  # how many steps early to prefetch
+LANES = 8  # how many numbers `add_scaled` adds at once
 
-inlined: Any = numba.njit(forceinline=True)
 intrinsic: Any = numba.extending.intrinsic
-
-
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile on first use, and keep the machine code on disk wherever some cache folder can be written."""
-    try:
-        return numba.njit(cache=True, error_model="numpy")(function)
-    except (RuntimeError, OSError):
-        return numba.njit(error_model="numpy")(function)
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, kind: Any, first: int = 0) -> Any:

@@ -1,0 +1,29 @@
+"""Kernels: functions of arrays that numba compiles to machine code."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+
+from nbspark.jit.cache import KernelCache
+from nbspark.jit.operations import LANES, add_scaled, intrinsic, load_word, prefetch, trailing_zeros
+
+__all__ = [
+    "AHEAD", "LANES", "add_scaled", "inlined", "intrinsic", "kernel", "load_word", "prefetch", "signed",
+    "trailing_zeros", "u",
+]  # fmt: skip
+
+u = np.uint64  # indexing with an unsigned number spares numba's test for a negative index
+signed: Any = np.int64  # this is what `int` means in a kernel
+AHEAD = 16  # how many steps early to prefetch
+
+# A helper that only kernels can call. Leaving out its Python and C entry points shortens compilation.
+inlined: Any = numba.njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile the function on first use, and keep its machine code on disk. Other threads run while it does."""
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    compiled._cache = KernelCache(function)
+    return compiled
