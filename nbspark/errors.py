@@ -1,6 +1,7 @@
-"""The failures that nbspark explains, each with the exit status of the command."""
+"""The failures that nbspark explains, each with the exit status of the command, and the parts of their messages."""
 
 from collections.abc import Iterable
+from importlib import import_module
 from itertools import islice
 from typing import Any
 
@@ -25,12 +26,16 @@ class TooLargeError(InputError):
     """The terms in use would not fit in the memory of the driver and the workers."""
 
 
+class EmptyInputError(InputError):
+    """An input that does not exist, or that holds no rows."""
+
+
 class ConflictError(NbsparkError):
     """Another run committed to the model first."""
 
 
 class QualityError(NbsparkError):
-    """A quality gate was missed. `figures` holds the evaluation."""
+    """A quality gate was missed. `figures` holds what was measured."""
 
     exit_status = 3
 
@@ -39,7 +44,28 @@ class QualityError(NbsparkError):
         self.figures = figures or {}
 
 
-def listed(values: Iterable[object], most: int = 20) -> str:
+def listed(values: Iterable[object], limit: int = 20) -> str:
     """Values for a message, cut short where there are many."""
-    shown = [str(value) for value in islice(values, most + 1)]
-    return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "")
+    first = [str(value) for value in islice(values, limit + 1)]
+    return ", ".join(first[:limit]) + (", ..." if len(first) > limit else "")
+
+
+def printable(name: str) -> str:
+    """A name from the user's files, for a message: it cannot break the line or drive the terminal."""
+    return name if name.isprintable() else repr(name)
+
+
+def shown(text: str, limit: int = 160) -> str:
+    """Text from a file, for a message: short, on one line, and with control characters escaped."""
+    text = text.rstrip("\r\n")
+    return repr(text[:limit]) + ("..." if len(text) > limit else "")
+
+
+def require(module: str, extra: str) -> Any:
+    """Import a library that only one of nbspark's extras installs."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"This needs {error.name}, which is not installed. In nbspark's folder, run: pip install '.[{extra}]'"
+        ) from None

@@ -17,6 +17,7 @@ from nbspark.files.locations import Location
 Value = TypeVar("Value")
 Batches = Iterable[pa.RecordBatch]
 Step = Callable[[Batches], Iterator[pa.RecordBatch]]
+BatchFunction = Callable[[pa.RecordBatch], pa.RecordBatch]
 NumberedStep = Callable[[int, Batches], Iterator[pa.RecordBatch]]
 
 _PICKLED = pa.schema({"value": pa.binary()})
@@ -27,6 +28,11 @@ class Split(NamedTuple):
 
     read: Callable[[], Batches]
     size: int  # roughly how many bytes it holds
+
+
+class Progress(NamedTuple):
+    description: str
+    share_done: float
 
 
 class Engine(ABC):
@@ -41,6 +47,10 @@ class Engine(ABC):
     @abstractmethod
     def model_memory(self) -> int:
         """The bytes that a model may take, unless the user says otherwise."""
+
+    @abstractmethod
+    def progress(self) -> Progress | None:
+        """How far the running work has come, where the engine can tell. Any thread may ask."""
 
     @abstractmethod
     def locate(self, path: str | os.PathLike[str]) -> Location:
@@ -64,11 +74,8 @@ class Dataset(ABC):
 
     engine: Engine
     schema: pa.Schema
-
-    @property
-    @abstractmethod
-    def partitions(self) -> int:
-        """How many partitions there are. Spark Connect can only estimate this."""
+    partitions: int  # an estimate, where only Spark knows
+    input_size: int  # roughly how many bytes of input the rows come from; 0 where that is not known
 
     @abstractmethod
     def map_numbered(self, step: NumberedStep, schema: pa.Schema) -> "Dataset":
@@ -114,10 +121,14 @@ class Dataset(ABC):
 
     @abstractmethod
     def write(self, folder: Location) -> None:
-        """Write rows that hold large compressed blocks into a new folder, as Parquet files with checksums."""
+        """Write rows that hold large compressed blocks into a new folder, as Parquet files."""
 
     def map(self, step: Step, schema: pa.Schema) -> "Dataset":
         return self.map_numbered(lambda _, batches: step(batches), schema)
+
+    def map_batches(self, function: BatchFunction, schema: pa.Schema) -> "Dataset":
+        """Apply a function to each batch, in order. The engine may work on several batches of a partition at once."""
+        return self.map(lambda batches: map(function, batches), schema)
 
     def reduce(self, summarize: Callable[[Batches], Value], combine: Callable[[Iterable[Value]], Value]) -> Value:
         """Summarize each partition as one Python object, and combine those. `combine` also takes an empty list."""

@@ -1,67 +1,74 @@
-"""Labels travel as text. Here their spellings become classes, with the values and type that the input had."""
+"""The classes of a model: their names, their values and their sizes."""
 
-import re
-import unicodedata
-from collections import Counter
-from collections.abc import Hashable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass
-from decimal import Decimal, InvalidOperation
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from nbspark.errors import InputError, listed
+from nbspark.labels.matching import LabelMatcher
+from nbspark.labels.spelling import TYPED_BY_USER, LabelType
 
 MAX_CLASSES = 100_000
-_NUMBERS = {
-    "tinyint": "int8",
-    "smallint": "int16",
-    "int": "int32",
-    "bigint": "int64",
-    "float": "float",
-    "double": "double",
-}
-_OTHERS = {"boolean": "bool", "date": "date32"}
-
-
-class LabelType(NamedTuple):
-    """`kind` is Spark's name for the type. `typed` marks labels that people typed, whose spelling may wander."""
-
-    kind: str
-    typed: bool = False
-
-    @property
-    def is_number(self) -> bool:
-        return self.kind in _NUMBERS or self.kind.startswith("decimal")
-
-    @property
-    def arrow(self) -> pa.DataType:
-        if self.kind.startswith("decimal"):
-            return pa.decimal128(*map(int, re.findall(r"\d+", self.kind)))
-        return pa.type_for_alias((_NUMBERS | _OTHERS).get(self.kind, "string"))
+ALL = ""  # the last column of a multi-label model's counts, which counts every document once
+WEIGHT_UNIT = 10**6  # weights are whole millionths, so that they add and subtract exactly
+MAX_TOTAL_WEIGHT = 2 * 10**9  # beyond this, counts in millionths would overflow
 
 
 @dataclass(frozen=True)
 class Classes:
-    """The classes in sorted order of their values, each named by its label as text."""
+    """The classes in sorted order of their values. Each is named by the spelling of its label."""
 
     kind: str
     names: tuple[str, ...]
-    documents: tuple[int, ...]
+    documents: tuple[int, ...]  # the rows in each class
+    matching: str = "plain"  # "folded" once the model has seen labels that people typed
+    spellings: Mapping[str, str] = field(default_factory=dict)  # other spellings that were counted, with their classes
+    all_documents: int | None = None  # only for a multi-label model, whose classes overlap
+    weights: tuple[int, ...] | None = None  # only where documents had weights: the sum for each of `columns`
 
     @classmethod
     def of(cls, kind: str, documents: Mapping[str, int]) -> "Classes":
-        kind = "string" if LabelType(kind).arrow == pa.string() else kind
-        names = [name for name, count in documents.items() if count]
-        names = [name for _, name in sorted(zip(_values(names, kind).to_pylist(), names, strict=True))]
-        return cls(kind, tuple(names), tuple(documents[name] for name in names))
+        """The classes of an ordinary model, from the number of documents in each."""
+        kind = "string" if LabelType(kind).is_text else kind
+        names = sorted_names([name for name, count in documents.items() if count], kind)
+        return cls(kind, names, tuple(documents[name] for name in names))
+
+    @property
+    def label_type(self) -> LabelType:
+        return LabelType(self.kind, self.matching, self.is_multilabel)
+
+    @property
+    def is_multilabel(self) -> bool:
+        return self.all_documents is not None
+
+    @property
+    def total_documents(self) -> int:
+        return sum(self.documents) if self.all_documents is None else self.all_documents
+
+    @property
+    def weight_unit(self) -> int:
+        """What one unweighted document adds to `sizes` and to the counts."""
+        return 1 if self.weights is None else WEIGHT_UNIT
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The labels of the model's counts."""
+        return (*self.names, ALL) if self.is_multilabel else self.names
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """The documents in each of `columns`, in the units of the counts."""
+        rows = (*self.documents, self.all_documents) if self.is_multilabel else self.documents
+        return np.array(rows if self.weights is None else self.weights, np.int64)
 
     @cached_property
     def array(self) -> pa.Array:
-        return _values(list(self.names), self.kind)
+        """The labels, in their own type."""
+        return _cast(self.names, self.kind)
 
     @cached_property
     def labels(self) -> list[Any]:
@@ -71,67 +78,97 @@ class Classes:
     def index(self) -> dict[str, int]:
         return {name: at for at, name in enumerate(self.names)}
 
-    @cached_property
-    def sizes(self) -> np.ndarray:
-        return np.array(self.documents, np.int64)
-
     def by_name(self) -> dict[str, int]:
         return dict(zip(self.names, self.documents, strict=True))
 
-    def renames(self, spellings: Mapping[str, int], source: LabelType) -> dict[str, str]:
-        """The class of each spelling that is not itself its name: one we have, or else the commonest of its kind."""
-        numeric = source.is_number or LabelType(self.kind).is_number
-        folding = source.typed or "boolean" in (source.kind, self.kind)
-        known: dict[Hashable, str] = {}
-        for name in _commonest_first(self.by_name()):
-            known.setdefault(_identity(name, numeric, folding), name)
-        unknown = (spelling for spelling in _commonest_first(spellings) if spelling not in self.index)
-        named = {s: known.setdefault(_identity(s, numeric, folding), self._new_name(s)) for s in unknown}
-        return {spelling: name for spelling, name in named.items() if spelling != name}
+    def largest_first(self) -> list[str]:
+        documents = self.by_name()
+        return sorted(documents, key=lambda name: (-documents[name], name))
 
-    def lookalikes(self) -> dict[str, str]:
-        """Classes that differ from a larger one only in case, width, Unicode form or outer spaces."""
-        return Classes.of("string", {}).renames(self.by_name(), LabelType("string", typed=True))
+    def match(self, spellings: Iterable[str], source: LabelType = TYPED_BY_USER) -> list[int]:
+        """The class of each spelling from an input of this type, or -1 where the model has no such class."""
+        names = (self._matcher.find(self.spellings.get(spelling, spelling), source) for spelling in spellings)
+        return [-1 if name is None else self.index[name] for name in names]
 
     def priors(self, given: str | Mapping[str, float] | None, sizes: np.ndarray | None = None) -> np.ndarray:
-        weights = np.ones(len(self.names)) if given == "uniform" else self.sizes if sizes is None else sizes
+        """P(class), from the option --priors. `sizes` stands in for the classes' own, as in a validation fold."""
+        weights = (self.sizes if sizes is None else sizes)[: len(self.names)].astype(np.float64)
+        if given == "uniform":
+            weights = np.ones(len(self.names))
         if isinstance(given, Mapping):
-            by_class = self.named(given)
-            if missing := [name for name in self.names if name not in by_class]:
+            by_class = dict(zip(self.match(given), given.values(), strict=True))
+            if missing := [name for at, name in enumerate(self.names) if at not in by_class]:
                 raise InputError(
                     f"--priors gives no weight for: {listed(missing)}. Weigh every class; "
                     "before an update that brings new ones, refit with --priors empirical or uniform."
                 )
-            weights = np.array([by_class[name] for name in self.names])
+            weights = np.array([by_class[at] for at in range(len(self.names))])
         return weights / max(weights.sum(), np.finfo(float).tiny)
 
-    def named(self, weights: Mapping[str, float]) -> dict[str, float]:
-        renames = self.renames(dict.fromkeys(weights, 1), LabelType("string", typed=True))
-        return {renames.get(label, label): weight for label, weight in weights.items()}
+    def refuse_unknown(self, spellings: Iterable[str], flag: str) -> None:
+        """Refuse an option that names a label which the model lacks."""
+        spellings = list(spellings)
+        unknown = [spelling for spelling, at in zip(spellings, self.match(spellings), strict=True) if at < 0]
+        if unknown:
+            raise InputError(f"{flag} names {listed(sorted(unknown))}, but the classes are: {listed(self.names)}.")
 
     def check(self) -> None:
         """Refuse classes that cannot make a classifier."""
-        count, documents = len(self.names), sum(self.documents)
+        count = len(self.names)
         if not count:
             raise InputError("The model would have no labelled documents. Check the input and --label-col.")
         if count == 1:
             raise InputError(f"Every document has the label {self.labels[0]!r}, and a model needs two classes or more.")
         refuse_too_many(count)
+        documents = max(self.total_documents, int(self.sizes.sum()) // self.weight_unit)
         if documents > 100 and count > 0.9 * documents:
             raise InputError(
-                f"{documents:,} documents have {count:,} different labels, such as {self.names[0][:60]!r}. "
+                f"{self.total_documents:,} documents have {count:,} different labels, such as {self.names[0][:60]!r}. "
                 "That is probably the wrong column: set --label-col."
             )
 
-    def _new_name(self, spelling: str) -> str:
-        return spelling.removesuffix(".0") if pa.types.is_integer(LabelType(self.kind).arrow) else spelling
+    def to_json(self) -> dict[str, Any]:
+        optional = {
+            "label_matching": self.matching,
+            "spellings": dict(self.spellings) or None,
+            "all_documents": self.all_documents,
+            "class_weights": self.weights and list(self.weights),
+        }
+        given = {key: value for key, value in optional.items() if value is not None}
+        return {"label_type": self.kind, "classes": self.by_name(), **given}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Classes":
+        ordinary = cls.of(stored["label_type"], stored["classes"])
+        weights = stored.get("class_weights")
+        return cls(
+            ordinary.kind,
+            ordinary.names,
+            ordinary.documents,
+            matching=stored.get("label_matching") or ("exact" if ordinary.lookalikes() else "folded"),
+            spellings=stored.get("spellings", {}),
+            all_documents=stored.get("all_documents"),
+            weights=weights and tuple(weights),
+        )
+
+    def lookalikes(self) -> dict[str, str]:
+        """Each class whose name differs from a larger one's only as typed labels do, with that larger class."""
+        matcher = LabelMatcher(TYPED_BY_USER)
+        firsts = {name: matcher.find(name, TYPED_BY_USER) or matcher.add(name) for name in self.largest_first()}
+        return {name: first for name, first in firsts.items() if name != first}
+
+    @cached_property
+    def _matcher(self) -> LabelMatcher:
+        matcher = LabelMatcher(self.label_type)
+        for name in self.largest_first():
+            matcher.add(name)
+        return matcher
 
 
-def renamed(documents: Mapping[str, int], renames: Mapping[str, str]) -> Counter[str]:
-    totals: Counter[str] = Counter()
-    for spelling, count in documents.items():
-        totals[renames.get(spelling, spelling)] += count
-    return totals
+def sorted_names(names: list[str], kind: str) -> tuple[str, ...]:
+    """The names in the order of their values, so that 2 comes before 10."""
+    values = names if kind == "string" else _cast(names, kind).to_pylist()
+    return tuple(name for _, name in sorted(zip(values, names, strict=True)))
 
 
 def refuse_too_many(count: int) -> None:
@@ -141,22 +178,5 @@ def refuse_too_many(count: int) -> None:
         )
 
 
-def _commonest_first(documents: Mapping[str, int]) -> list[str]:
-    return sorted(documents, key=lambda name: (-documents[name], name))
-
-
-def _identity(spelling: str, numeric: bool, folding: bool) -> Hashable:
-    if numeric:
-        with suppress(InvalidOperation):
-            if (number := Decimal(spelling)).is_finite():
-                return number
-    if folding:
-        return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", spelling).casefold()).strip()
-    return spelling
-
-
-def _values(names: list[str], kind: str) -> pa.Array:
-    try:
-        return pa.array(names, pa.string()).cast(LabelType(kind).arrow)
-    except pa.ArrowInvalid as error:
-        raise InputError(f"The model's labels are of type {kind}, and a new label is not. {error}") from None
+def _cast(names: Iterable[str], kind: str) -> pa.Array:
+    return pa.array(names, pa.string()).cast(LabelType(kind).arrow)
