@@ -1,3 +1,3 @@
-from nbspark.cli import main
+from nbspark.cli import program
 
-main()
+program()

@@ -1,43 +1,157 @@
-"""What DataFrames cannot do to files: list, delete, rename, and create exclusively."""
+"""A file or folder on any file system, and the kind that is on this machine's own disk."""
 
+import errno
 import io
 import os
 import re
 import shutil
-import tempfile
+import stat
 import uuid
+from abc import ABC, abstractmethod
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 from nbspark.errors import InputError
 
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
-
-# Their rename is a copy that overwrites, but an object appears whole when it is closed.
-_OBJECT_STORES = ("s3", "s3a", "s3n", "oss", "cos", "obs")
-
 
 class Entry(NamedTuple):
+    """One thing in a folder. For a link, the size, time and kind are those of what it leads to."""
+
     name: str
     size: int
-    modified: float
+    modified: float  # seconds since 1970
     is_folder: bool
+    is_link: bool = False
+    is_dangling: bool = False  # a link that leads nowhere, or round in a circle
+    is_special: bool = False  # a pipe, a socket or a device
 
 
-class LocalPath:
-    """A path on the driver's own disk. Needs no JVM."""
+class Location(ABC):
+    """Every method fails with an OSError, whatever the file system: FileNotFoundError where the file is missing."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.uri = f"file:{path.as_posix()}"
+    uri: str  # as Spark reads it, not percent-encoded
+    local_path: Path | None = None  # set where Python itself can open the file; only such locations can be pickled
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Location) and self.uri == other.uri
+
+    def __hash__(self) -> int:
+        return hash(self.uri)
 
     def __str__(self) -> str:
-        return str(self.path)
+        return str(self.local_path or self.uri)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self)!r})"
+
+    @abstractmethod
+    def __truediv__(self, name: str) -> "Location": ...
+
+    @property
+    def name(self) -> str:
+        return self.uri.rpartition("/")[2]
+
+    @property
+    @abstractmethod
+    def parent(self) -> "Location":
+        """The folder that holds this. A root is its own parent."""
+
+    def resolved(self) -> "Location":
+        """The same place, with every link followed."""
+        return self
+
+    def is_within(self, other: "Location") -> bool:
+        """Whether this is `other` or lies below it, once links are followed."""
+        return f"{self.resolved().uri}/".startswith(other.resolved().uri.rstrip("/") + "/")
+
+    @abstractmethod
+    def exists(self) -> bool: ...
+
+    @abstractmethod
+    def is_file(self) -> bool: ...
+
+    @abstractmethod
+    def is_folder(self) -> bool: ...
+
+    @abstractmethod
+    def size(self) -> int: ...
+
+    @abstractmethod
+    def names(self) -> list[str]:
+        """What the folder holds, in any order. Empty if this is no folder. Much quicker than `entries`."""
+
+    @abstractmethod
+    def entries(self) -> list[Entry]:
+        """The same as `names`, with sizes and kinds."""
+
+    @abstractmethod
+    def open(self) -> io.BufferedReader: ...
+
+    @abstractmethod
+    def read(self) -> bytes: ...
+
+    @abstractmethod
+    def write(self, content: bytes | memoryview) -> None:
+        """Create or overwrite the file, durably, with any folders above it."""
+
+    @abstractmethod
+    def download(self, target: Path) -> None:
+        """Copy this file to the local disk."""
+
+    @abstractmethod
+    def upload(self, source: Path) -> None:
+        """Make this a copy of a local file, as `write` would."""
+
+    @abstractmethod
+    def sync(self) -> None:
+        """Make the file, or the folder's list of names, outlast a power cut."""
+
+    @abstractmethod
+    def make_folder(self) -> None:
+        """Create the folder and those above it, unless they exist."""
+
+    @abstractmethod
+    def rename(self, target: "Location") -> None:
+        """Move this file or folder to a free name, in a folder that exists on the same file system."""
+
+    def replace(self, target: "Location") -> None:
+        """Move this file or folder over `target`. The old one waits aside, and is put back if the move fails."""
+        if not target.exists():
+            return self.rename(target)
+        old = hidden_beside(target, "old")
+        target.rename(old)
+        try:
+            self.rename(target)
+        except BaseException:
+            old.rename(target)
+            raise
+        old.delete()
+
+    @abstractmethod
+    def delete(self) -> None:
+        """Remove the file or the whole folder, or fail. One that is already gone is no failure."""
+
+    @abstractmethod
+    def delete_if_empty(self) -> None: ...
+
+
+class LocalPath(Location):
+    """A path on this machine's own disk, or on one that it mounts."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = self.local_path = path
+        self.uri = f"file:{path.as_posix()}"
 
     def __truediv__(self, name: str) -> "LocalPath":
         return LocalPath(self.path / name)
+
+    @property
+    def parent(self) -> "LocalPath":
+        return LocalPath(self.path.parent)
+
+    def resolved(self) -> "LocalPath":
+        return LocalPath(Path(os.path.realpath(self.path)))
 
     def exists(self) -> bool:
         return self.path.exists()
@@ -51,20 +165,17 @@ class LocalPath:
     def size(self) -> int:
         return self.path.stat().st_size
 
-    @property
-    def name(self) -> str:
-        return self.path.name
-
-    @property
-    def parent(self) -> "LocalPath":
-        return LocalPath(self.path.parent)
+    def names(self) -> list[str]:
+        try:
+            return os.listdir(self.path)
+        except (FileNotFoundError, NotADirectoryError):
+            return []
 
     def entries(self) -> list[Entry]:
         found = []
-        for child in self.path.iterdir() if self.path.is_dir() else []:
+        for name in self.names():
             with suppress(FileNotFoundError):  # another run may remove its files while we look
-                status = child.stat()
-                found.append(Entry(child.name, status.st_size, status.st_mtime, child.is_dir()))
+                found.append(_describe(os.path.join(self.path, name), name))
         return found
 
     def open(self) -> io.BufferedReader:
@@ -74,155 +185,54 @@ class LocalPath:
         return self.path.read_bytes()
 
     def write(self, content: bytes | memoryview) -> None:
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        self.path.write_bytes(content)
+        self.parent.make_folder()
+        with self.path.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+
+    def download(self, target: Path) -> None:
+        shutil.copyfile(self.path, target)
+
+    def upload(self, source: Path) -> None:
+        self.parent.make_folder()
+        shutil.copyfile(source, self.path)
         self.sync()
 
     def sync(self) -> None:
-        """Make the file outlast a power cut."""
-        with self.path.open("rb+") as file:
-            os.fsync(file.fileno())
-
-    def claim(self, content: bytes) -> bool:
-        """Create the file, whole and at once, unless it exists."""
-        draft = LocalPath(self.path.with_name(_draft_name(self.path.name)))
-        try:
-            draft.write(content)
-            os.link(draft.path, self.path)
-        except FileExistsError:
-            return False
-        finally:
-            draft.delete()
-        return True
-
-    def rename(self, target: "LocalPath") -> None:
-        self.path.replace(target.path)
-
-    def delete(self) -> None:
-        if self.path.is_dir():
-            shutil.rmtree(self.path, ignore_errors=True)
+        if self.is_folder():
+            with suppress(OSError):  # Windows and many mounted file systems cannot sync a folder
+                _sync(self.path, os.O_RDONLY)
         else:
-            self.path.unlink(missing_ok=True)
+            _sync(self.path, os.O_RDWR)
 
-    def delete_if_empty(self) -> None:
-        with suppress(OSError):
-            self.path.rmdir()
+    def make_folder(self) -> None:
+        self.path.mkdir(parents=True, exist_ok=True)
 
+    def rename(self, target: Location) -> None:
+        os.replace(self.path, str(target))
 
-class HadoopPath:
-    """A path on any of Spark's file systems, reached with the cluster's own settings and credentials."""
-
-    def __init__(self, jvm: Any, system: Any, path: Any) -> None:
-        self.jvm, self.system, self.path = jvm, system, path
-        self.uri: str = path.toString()
-
-    def __str__(self) -> str:
-        return self.uri
-
-    def __truediv__(self, name: str) -> "HadoopPath":
-        return HadoopPath(self.jvm, self.system, self.jvm.org.apache.hadoop.fs.Path(self.path, name))
-
-    def exists(self) -> bool:
-        return self.system.exists(self.path)
-
-    def is_file(self) -> bool:
-        return self.system.isFile(self.path)
-
-    def is_folder(self) -> bool:
-        return self.system.isDirectory(self.path)
-
-    def size(self) -> int:
-        return self.system.getFileStatus(self.path).getLen()
-
-    @property
-    def name(self) -> str:
-        return self.uri.rpartition("/")[2]
-
-    @property
-    def parent(self) -> "HadoopPath":
-        return HadoopPath(self.jvm, self.system, self.path.getParent())
-
-    def entries(self) -> list[Entry]:
-        found = self.system.listStatus(self.path) if self.system.isDirectory(self.path) else []
-        return [Entry(s.getPath().getName(), s.getLen(), s.getModificationTime() / 1e3, s.isDirectory()) for s in found]
-
-    def open(self) -> io.BufferedReader:
-        """For a look at the file's start: every byte passes through Py4J."""
-        return io.BufferedReader(_HadoopStream(self.jvm, self.system.open(self.path)), 1 << 16)
-
-    def read(self) -> bytes:
-        if not self.exists():
-            raise FileNotFoundError(self.uri)
-        with tempfile.TemporaryDirectory() as scratch:  # far quicker than bytes through Py4J
-            copy = Path(scratch, "copy")
-            self.system.copyToLocalFile(False, self.path, self._local(copy), True)
-            return copy.read_bytes()
-
-    def write(self, content: bytes | memoryview) -> None:
-        with tempfile.TemporaryDirectory() as scratch:
-            copy = Path(scratch, "copy")
-            copy.write_bytes(content)
-            self.system.copyFromLocalFile(False, True, self._local(copy), self.path)
-
-    def sync(self) -> None:
-        """Closing a file has already made it durable."""
-
-    def claim(self, content: bytes) -> bool:
-        """Create the file, whole and at once, unless it exists."""
-        if self.path.toUri().getScheme() in _OBJECT_STORES:
-            return self._put_if_absent(content)
-        draft = HadoopPath(self.jvm, self.system, self.path.getParent()) / _draft_name(self.path.getName())
-        try:
-            draft.write(content)
-            return not self.exists() and self.system.rename(draft.path, self.path)
-        finally:
-            draft.delete()
-
-    def rename(self, target: "HadoopPath") -> None:
-        if not self.system.rename(self.path, target.path):
-            raise OSError(f"Could not rename {self} to {target}")
+    def replace(self, target: Location) -> None:
+        """A file replaces a file in one step, and takes over its permissions."""
+        if not (self.is_file() and target.is_file()):
+            return super().replace(target)
+        with suppress(OSError):  # FAT and some mounted stores have no permissions
+            shutil.copymode(str(target), self.path)
+        self.rename(target)
 
     def delete(self) -> None:
-        self.system.delete(self.path, True)
+        while os.path.lexists(self.path):
+            with suppress(FileNotFoundError):  # another run is deleting the same files
+                if self.path.is_dir() and not self.path.is_symlink():
+                    shutil.rmtree(self.path)
+                else:
+                    self.path.unlink()
+                return
 
     def delete_if_empty(self) -> None:
-        if not self.entries():
-            self.system.delete(self.path, False)
-
-    def _put_if_absent(self, content: bytes) -> bool:
-        builder = self.system.createFile(self.path).overwrite(False).recursive()
-        try:
-            stream = builder.opt("fs.option.create.conditional.overwrite", "true").build()
-            stream.write(content)
-            stream.close()
-        except Exception:
-            if not self.exists():
-                raise
-        return self.read() == content
-
-    def _local(self, path: Path) -> Any:
-        return self.jvm.org.apache.hadoop.fs.Path(LocalPath(path).uri)
-
-
-class _HadoopStream(io.RawIOBase):
-    def __init__(self, jvm: Any, stream: Any) -> None:
-        self.commons, self.stream = jvm.org.apache.commons.io, stream
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        content = self.commons.IOUtils.toByteArray(self.commons.input.BoundedInputStream(self.stream, len(buffer)))
-        buffer[: len(content)] = content
-        return len(content)
-
-    def close(self) -> None:
-        if not self.closed:
-            self.stream.close()
-        super().close()
-
-
-Location = LocalPath | HadoopPath
+        if not self.names():
+            with suppress(OSError):  # another run has just used it or removed it
+                self.path.rmdir()
 
 
 def is_remote(path: str | os.PathLike[str]) -> bool:
@@ -230,42 +240,36 @@ def is_remote(path: str | os.PathLike[str]) -> bool:
     return re.match(r"(?!file:)[A-Za-z][A-Za-z0-9+.-]+:/", os.fspath(path)) is not None
 
 
-def locate(path: str | os.PathLike[str], spark: "SparkSession | None" = None) -> Location:
-    """Resolve a path as Spark would: one with no scheme is on the session's default file system."""
-    name = os.path.expanduser(path)
-    if not name:
-        raise InputError("A path is empty. Check the variable that should hold it.")
-    if spark is not None and not is_connect(spark) and not name.startswith("file:"):
-        jvm: Any = spark._jvm
-        settings = spark._jsparkSession.sessionState().newHadoopConf()
-        if is_remote(name) or is_remote(settings.get("fs.defaultFS")):
-            hadoop_path = jvm.org.apache.hadoop.fs.Path(name)
-            system = hadoop_path.getFileSystem(settings)
-            return HadoopPath(jvm, system, system.makeQualified(hadoop_path))
+def locate(path: str | os.PathLike[str]) -> LocalPath:
+    """The local file or folder that a user's path names."""
+    name = expanded(path)
     if is_remote(name):
-        if spark is None:
-            raise InputError(f"{name} is on a file system that needs Spark. Pass spark=.")
-        raise InputError(
-            f"Spark Connect cannot list or rename files at {name}. Use a path that client and server both mount, "
-            "or run this step with spark-submit."
-        )
+        raise InputError(f"{name} is on a file system that needs Spark. Pass spark=nbspark.session().")
     return LocalPath(Path(os.path.abspath(re.sub(r"^file:(//(?=/))?", "", name))))
+
+
+def expanded(path: str | os.PathLike[str]) -> str:
+    """The path with ~ spelled out. An empty one is refused, since it would mean the working folder."""
+    if not (name := os.path.expanduser(path)):
+        raise InputError("A path is empty. Check the variable that should hold it.")
+    return name
 
 
 def replace_file(target: Location, content: bytes) -> None:
     """Write the file, leaving any old one as it was until the new one is whole."""
-    draft = target.parent / _draft_name(target.name)
+    if target.is_folder():
+        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), str(target))
+    draft = hidden_beside(target, "draft")
     try:
         draft.write(content)
-        if isinstance(target, HadoopPath):  # whose rename never replaces
-            target.delete()
-        draft.rename(target)  # type: ignore[arg-type]
+        draft.replace(target)
     finally:
         draft.delete()
 
 
-def is_connect(spark: "SparkSession") -> bool:
-    return type(spark).__module__.startswith("pyspark.sql.connect")
+def hidden_beside(target: Location, purpose: str) -> Location:
+    """A free name in the same folder, which readers of that folder pass over."""
+    return target.parent / f".nbspark-{uuid.uuid4().hex}.{purpose}"
 
 
 def canonical(uri: str) -> str:
@@ -278,5 +282,21 @@ def unglobbed(uri: str) -> str:
     return re.sub(r"([\\\[\]{}*?])", r"\\\1", uri)
 
 
-def _draft_name(name: str) -> str:
-    return f".{name}.{uuid.uuid4().hex}.draft"
+def _describe(path: str, name: str) -> Entry:
+    status = os.lstat(path)
+    is_link = stat.S_ISLNK(status.st_mode)
+    if is_link:
+        if not os.path.exists(path):
+            return Entry(name, 0, status.st_mtime, is_folder=False, is_link=True, is_dangling=True)
+        status = os.stat(path)
+    is_folder = stat.S_ISDIR(status.st_mode)
+    is_special = not is_folder and not stat.S_ISREG(status.st_mode)
+    return Entry(name, status.st_size, status.st_mtime, is_folder, is_link, is_special=is_special)
+
+
+def _sync(path: Path, mode: int) -> None:
+    descriptor = os.open(path, mode)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

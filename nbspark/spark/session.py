@@ -1,4 +1,4 @@
-"""The Spark session of a command. Library functions never come here: they use the caller's."""
+"""Starting Spark, for the commands and for `nbspark.session()`. Other library functions use the caller's session."""
 
 import logging
 import os
@@ -6,101 +6,158 @@ import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING, Any
 
-import psutil
-from pyspark.sql import SparkSession
-
-from nbspark.errors import InputError, NbsparkError
-from nbspark.spark.compat import batch_limits
-from nbspark.spark.failures import explained
+from nbspark.errors import InputError, NbsparkError, require
+from nbspark.files import machine
+from nbspark.files.locations import Location
+from nbspark.spark.detection import is_submitted, site_properties
+from nbspark.spark.failures import recognize
 from nbspark.spark.java import provide_java
 
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
 
-def start(master: str | None, properties: Mapping[str, str], verbose: bool = False, hive: bool = False) -> SparkSession:
-    """Join spark-submit's application or a Connect server, or else start Spark: locally, unless `master` is given."""
-    remote = master if master and master.startswith("sc://") else None if master else os.environ.get("SPARK_REMOTE")
-    if not verbose:  # PySpark would print each error that we go on to explain
-        for name in ("DataFrameQueryContextLogger", "SQLQueryContextLogger"):
-            logging.getLogger(name).addFilter(lambda _: False)
-    if remote:
+GIGABYTE = 1 << 30
+MAX_DRIVER_MEGABYTES = 16 * 1024
+
+
+def session(
+    master: str | None = None, conf: Mapping[str, Any] | None = None, *, hive: bool = False, verbose: bool = False
+) -> "SparkSession":
+    """The Spark session that the commands use. It finds Java, and suits Spark's settings to this machine.
+
+    It joins a session that is already running, spark-submit's application, or the Connect server in SPARK_REMOTE.
+
+    Args:
+        master: A Spark master, or sc://host for Spark Connect. The default is this machine's cores.
+        conf: Spark properties. They win over spark-defaults.conf, which wins over nbspark's defaults.
+        hive: Use the Hive catalog, whose tables outlast the session.
+        verbose: Show Spark's log.
+    """
+    require("pyspark", "spark")
+    from pyspark.sql import SparkSession
+
+    properties = {key: str(value) for key, value in (conf or {}).items()}
+    master = master or properties.get("spark.master")
+    if not verbose:
+        _silence_query_errors()
+    remote = master or os.environ.get("SPARK_REMOTE", "")
+    if remote.startswith("sc://"):
+        require("grpc", "connect")
+        properties.pop("spark.master", None)
         return SparkSession.builder.remote(remote).config(map=dict(properties)).getOrCreate()
-    catalog = {"spark.sql.catalogImplementation": "hive"} if hive else {}
-    if "PYSPARK_GATEWAY_PORT" not in os.environ:
-        return _launch(_defaults(master) | catalog | dict(properties), verbose)
-    if master:
-        raise InputError("Under spark-submit, give --master to spark-submit itself, before the script's name.")
-    session = SparkSession.builder.config(map={**catalog, **properties}).getOrCreate()
-    for key, value in batch_limits().items():
-        session.conf.set(key, session.conf.get(key, None) or value)
-    return session
+    if hive:
+        properties.setdefault("spark.sql.catalogImplementation", "hive")
+    if is_submitted():
+        return _join_application(master, properties)
+    if SparkSession.getActiveSession():
+        return SparkSession.builder.config(map=dict(properties)).getOrCreate()
+    return _launch(default_properties(master) | properties, verbose)
 
 
-def _defaults(master: str | None) -> dict[str, str]:
-    shared = {
+def default_properties(master: str | None) -> dict[str, str]:
+    """What nbspark sets when it starts Spark itself. The site's spark-defaults.conf keeps its say on the rest."""
+    from nbspark.spark.compat import batch_limits
+
+    memory = machine.memory()
+    # The JVM gets a third of the memory, and each core's Python worker a gigabyte of the rest.
+    cores = max(min(machine.cores(), memory * 2 // 3 // GIGABYTE), 1)
+    master = master or f"local[{cores}]"
+    defaults = batch_limits() | {
         "spark.app.name": "nbspark",
-        "spark.master": master or f"local[{_cores()}]",
-        "spark.driver.memory": f"{min(max(_memory() // 3 >> 20, 1024), 16384)}m",
+        "spark.driver.memory": f"{min(max(memory // 3, GIGABYTE) >> 20, MAX_DRIVER_MEGABYTES)}m",
         "spark.driver.maxResultSize": "0",  # every collect has its own bound
         "spark.ui.showConsoleProgress": "false",
-    } | batch_limits()
-    if not shared["spark.master"].startswith("local"):
-        return shared
-    os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
-    os.environ["PYSPARK_PYTHON"] = sys.executable
-    return shared | {
-        "spark.driver.bindAddress": "127.0.0.1",
-        "spark.driver.host": "127.0.0.1",
-        "spark.ui.enabled": "false",
-        "spark.driver.defaultJavaOptions": "-XX:+UseParallelGC -XX:MetaspaceSize=256m",  # no pauses as classes load
-        "spark.sql.shuffle.partitions": str(_cores()),
-        "spark.sql.files.maxPartitionNum": str(2 * _cores()),  # a longer task adds up more before the shuffle
     }
+    if master.startswith("local"):
+        defaults |= {
+            "spark.driver.bindAddress": "127.0.0.1",
+            "spark.driver.host": "127.0.0.1",
+            "spark.ui.enabled": "false",
+            "spark.driver.defaultJavaOptions": "-XX:+UseParallelGC -XX:MetaspaceSize=256m",  # no pauses as classes load
+            "spark.sql.shuffle.partitions": str(cores),
+            "spark.sql.files.maxPartitionNum": str(2 * cores),  # a longer task adds up more before the shuffle
+        }
+    site = site_properties()
+    defaults = {key: value for key, value in defaults.items() if key not in site}
+    return defaults | {"spark.master": master, "spark.submit.deployMode": "client"}  # this process is the driver
 
 
-def _cores() -> int:
-    """No more than leave each Python worker a gigabyte, beside the JVM's third of the memory."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(min(cores, _memory() * 2 // 3 >> 30), 1)
+def locate_without_session(path: str) -> Location:
+    """A path on Spark's file systems, for use before a session starts or after it has stopped."""
+    require("pyspark", "spark")
+    from pyspark import SparkContext
+
+    from nbspark.spark.hadoop import locate_in_jvm
+
+    if not is_submitted():
+        provide_java()
+    SparkContext._ensure_initialized()
+    jvm: Any = SparkContext._jvm
+    return locate_in_jvm(path, jvm, jvm.org.apache.spark.deploy.SparkHadoopUtil.get().conf())
 
 
-def _memory() -> int:
-    container = Path("/sys/fs/cgroup/memory.max")
-    limit = container.read_text().strip() if container.exists() else ""
-    return min(psutil.virtual_memory().total, int(limit) if limit.isdigit() else sys.maxsize)
+def _silence_query_errors() -> None:
+    """PySpark logs each error that we go on to explain. Its loggers need its own class, so it must make them."""
+    import pyspark
+
+    if hasattr(pyspark, "logger"):
+        for name in ("DataFrameQueryContextLogger", "SQLQueryContextLogger"):
+            pyspark.logger.PySparkLogger.getLogger(name).addFilter(_drop_record)
 
 
-def _launch(properties: dict[str, str], verbose: bool) -> SparkSession:
+def _drop_record(record: logging.LogRecord) -> bool:
+    return False
+
+
+def _join_application(master: str | None, properties: dict[str, str]) -> "SparkSession":
+    from pyspark.sql import SparkSession
+
+    from nbspark.spark.compat import batch_limits
+
+    if master:
+        raise InputError("Under spark-submit, give --master to spark-submit itself, before the script's name.")
+    spark = SparkSession.builder.config(map=dict(properties)).getOrCreate()
+    for key, value in batch_limits().items():
+        spark.conf.set(key, spark.conf.get(key, None) or value)
+    return spark
+
+
+def _launch(properties: dict[str, str], verbose: bool) -> "SparkSession":
+    from pyspark.sql import SparkSession
+
     provide_java()
-    with tempfile.TemporaryFile() as log, explained():
+    if properties["spark.master"].startswith("local"):
+        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+        os.environ["PYSPARK_PYTHON"] = sys.executable
+    with tempfile.TemporaryFile() as log:
         try:
-            with _output_to(sys.__stderr__ if verbose else log):
-                session = SparkSession.builder.config(map=dict(properties)).getOrCreate()
+            with _output_to(2 if verbose else log.fileno()):
+                spark = SparkSession.builder.config(map=dict(properties)).getOrCreate()
         except Exception as error:
-            log.seek(0)
-            lines = [*log.read().decode(errors="replace").splitlines(), *str(error).splitlines()]
-            causes = [line.strip() for line in lines if "Error" in line or "Exception" in line] or lines[-1:]
-            raise _failure_to_start(causes) from None
+            raise _failure_to_start(log, error) from error
     if not verbose:
-        session.sparkContext.setLogLevel("OFF")
-    return session
+        spark.sparkContext.setLogLevel("OFF")
+    return spark
 
 
-def _failure_to_start(causes: list[str]) -> Exception:
-    if any("UnsupportedClassVersionError" in cause for cause in causes):
-        return RuntimeError("UnsupportedClassVersionError")  # which `explained` knows
-    return NbsparkError(f"Spark did not start: {causes[0]} Check --master and --conf; --verbose shows Spark's log.")
+def _failure_to_start(log: IO[bytes], error: Exception) -> NbsparkError:
+    log.seek(0)
+    text = f"{log.read().decode(errors='replace')}\n{error}"
+    lines = text.strip().splitlines()
+    cause = next((line for line in lines if "Error" in line or "Exception" in line), lines[-1]).strip()
+    advice = "Check --master and --conf; --verbose shows Spark's log."
+    return recognize(text) or NbsparkError(f"Spark did not start: {cause} {advice}")
 
 
 @contextmanager
-def _output_to(file: IO | None) -> Iterator[None]:
+def _output_to(descriptor: int) -> Iterator[None]:
     """A JVM started in here inherits the file as its standard output and error, for good."""
-    assert file is not None
     with ExitStack() as restore:
-        for descriptor in (1, 2):
-            saved = os.dup(descriptor)
+        for standard in (1, 2):
+            saved = os.dup(standard)
             restore.callback(os.close, saved)
-            restore.callback(os.dup2, saved, descriptor)
-            os.dup2(file.fileno(), descriptor)
+            restore.callback(os.dup2, saved, standard)
+            os.dup2(descriptor, standard)
         yield

@@ -2,18 +2,27 @@
 
 versions/000003.json     commit records: a version exists once its record does
 data/000003-<random>/    what the run that aimed at version 3 wrote; later versions may use it too
+claims/                  empty, except while runs compete for a version number
 """
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from nbspark.errors import ModelError, listed
 from nbspark.files.locations import Location
 from nbspark.store.manifest import Manifest
 
-LEASE = "lease.json"  # in a run's folder until the run has committed
+# The files in a run's folder, beside its tables of counts.
+LEASE = "lease.json"  # until the run has committed
+PROPOSAL = "proposal.json"  # its commit record, until that moves to versions/
 WEIGHTS = "weights.parquet"
+
+
+def run_path(version: int, run: str) -> str:
+    """Where, within the model folder, the run with this random name writes."""
+    return f"data/{version:06d}-{run}"
 
 
 @dataclass(frozen=True)
@@ -21,17 +30,18 @@ class Folder:
     root: Location
 
     def versions(self) -> list[int]:
-        names = (entry.name for entry in (self.root / "versions").entries())
-        return sorted(int(name[:-5]) for name in names if re.fullmatch(r"\d{6,}\.json", name))
+        matches = (re.fullmatch(r"(\d{6,})\.json", name) for name in (self.root / "versions").names())
+        return sorted(int(found[1]) for found in matches if found)
 
     def latest(self) -> int:
+        """The highest version number, or 0. It never goes down, since `prune` keeps the newest version."""
         return max(self.versions(), default=0)
 
     def runs(self) -> Iterator[tuple[int, str]]:
         """The version that each run aimed at, and its path."""
-        for entry in (self.root / "data").entries():
-            if found := re.fullmatch(r"(\d{6,})-[0-9a-f]{12}", entry.name):
-                yield int(found[1]), f"data/{entry.name}"
+        for name in (self.root / "data").names():
+            if found := re.fullmatch(r"(\d{6,})-[0-9a-f]{12}", name):
+                yield int(found[1]), f"data/{name}"
 
     def record_file(self, version: int) -> Location:
         return self.root / "versions" / f"{version:06d}.json"
@@ -45,14 +55,14 @@ class Folder:
 
     def open(self, version: int | None = None) -> Manifest:
         """The given version or else the current one, once all of its files are seen to be there."""
-        runs, versions = list(self.runs()), self.versions()  # in this order, in case a run commits meanwhile
-        if version is None:
-            self._refuse_lost_record(runs, max(versions, default=0))
-        if not versions:
-            raise ModelError(f"There is no model at {self.root}. Check --model, or make one with nbspark train.")
-        record = self.current(versions) if version is None else self.record(version)
-        self.verify(record)
-        return record
+        while True:
+            runs = list(self.runs())  # before the versions, in case a run commits meanwhile
+            versions = self.versions()
+            try:
+                return self._open(version, runs, versions)
+            except ModelError:
+                if self.versions() == versions:  # or else `prune` may have taken the version while we read it
+                    raise
 
     def current(self, versions: list[int]) -> Manifest:
         """The newest version that can score, or the newest of all where none can."""
@@ -68,15 +78,26 @@ class Folder:
                 )
 
     def size_of(self, path: str) -> int:
-        parent, _, name = path.rpartition("/")
-        if name == WEIGHTS:
-            return sum(entry.size for entry in (self.root / parent).entries() if entry.name == name)
-        return sum(entry.size for entry in (self.root / path).entries() if entry.name.endswith(".parquet"))
+        """The bytes of the weights file or of a table of counts. 0 if it is missing."""
+        if not path.endswith(WEIGHTS):
+            return sum(entry.size for entry in (self.root / path).entries() if entry.name.endswith(".parquet"))
+        with suppress(FileNotFoundError):
+            return (self.root / path).size()
+        return 0
+
+    def _open(self, version: int | None, runs: list[tuple[int, str]], versions: list[int]) -> Manifest:
+        if version is None:
+            self._refuse_lost_record(runs, max(versions, default=0))
+        if not versions:
+            raise ModelError(f"There is no model at {self.root}. Check --model, or make one with nbspark train.")
+        record = self.current(versions) if version is None else self.record(version)
+        self.verify(record)
+        return record
 
     def _refuse_lost_record(self, runs: list[tuple[int, str]], latest: int) -> None:
         """Without this, losing the newest record would quietly bring back the version before."""
         for version, path in runs:
-            names = {entry.name for entry in (self.root / path).entries()} if version > latest else set()
+            names = (self.root / path).names() if version > latest else []
             if WEIGHTS in names and LEASE not in names and self.latest() < version:
                 raise ModelError(
                     f"The model is damaged: {self.record_file(version)} is missing. "

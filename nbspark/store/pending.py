@@ -1,46 +1,61 @@
 """Writing a version: everything goes into the run's own folder, and the commit record comes last."""
 
-import json
-import socket
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timezone
+from pathlib import Path
 
-import psutil
-
-from nbspark.errors import ConflictError
+from nbspark.errors import ConflictError, ModelError, NbsparkError
 from nbspark.files.locations import Location
-from nbspark.store.folder import LEASE, WEIGHTS, Folder
+from nbspark.store.claims import claim_version, finish_interrupted_claim
+from nbspark.store.folder import LEASE, PROPOSAL, WEIGHTS, Folder, run_path
+from nbspark.store.leases import Lease
 from nbspark.store.manifest import Manifest, Table, Weights
 
 
 @dataclass
 class PendingVersion:
     folder: Folder
-    parent: int
-    path: str
+    parent: int  # the latest version when the run began
+    run: str  # a random name
     may_be_committed: bool = False
+
+    @property
+    def path(self) -> str:
+        return run_path(self.parent + 1, self.run)
 
     def location(self, name: str) -> Location:
         return self.folder.root / self.path / name
 
     def sealed(self, name: str, shards: int, tokens: int, renames: dict[str, str]) -> Table:
         """The table that has just been written here, made durable and rid of Hadoop's marker files."""
-        for entry in self.location(name).entries():
-            file = self.location(name) / entry.name
-            file.sync() if entry.name.endswith(".parquet") else file.delete()
-        return Table(f"{self.path}/{name}", self.folder.size_of(f"{self.path}/{name}"), shards, tokens, renames)
+        table = self.location(name)
+        for file in (table / file_name for file_name in table.names()):
+            if file.name.endswith(".parquet"):
+                file.sync()
+            else:
+                file.delete()
+        path = f"{self.path}/{name}"
+        return Table(path, self.folder.size_of(path), shards, tokens, renames)
 
     def adopt(self, source: Folder, record: Manifest, prefix: str = "") -> Manifest:
         """Copy the batches of another folder's version here, so that this model does not depend on that one."""
-        tables = [self.copy(source, batch.table, f"batch-{prefix}{at}") for at, batch in enumerate(record.batches)]
-        return replace(record, batches=[replace(b, table=t) for b, t in zip(record.batches, tables, strict=True)])
+        batches = [
+            replace(batch, table=self.copy(source, batch.table, f"batch-{prefix}{number}"))
+            for number, batch in enumerate(record.batches)
+        ]
+        return replace(record, batches=batches)
 
     def copy(self, source: Folder, table: Table, name: str) -> Table:
-        for entry in (source.root / table.path).entries():
-            (self.location(name) / entry.name).write((source.root / table.path / entry.name).read())
+        """The two folders may be on different file systems, so each file passes through the local disk."""
+        original = source.root / table.path
+        with tempfile.TemporaryDirectory() as scratch:
+            for file_name in original.names():
+                (original / file_name).download(Path(scratch, "part"))
+                (self.location(name) / file_name).upload(Path(scratch, "part"))
         return replace(table, path=f"{self.path}/{name}")
 
     def write_weights(self, packed: bytes, terms: int) -> Weights:
@@ -48,40 +63,69 @@ class PendingVersion:
         return Weights(f"{self.path}/{WEIGHTS}", len(packed), terms)
 
     def commit(self, record: Manifest) -> Manifest:
+        """Make this the next version, or raise ConflictError if another run has."""
         created = datetime.now(timezone.utc).isoformat(timespec="seconds")
         record = replace(record, version=self.parent + 1, parent=self.parent, created=created)
-        # A claim alone would not do: the next number is free again once its version has been pruned.
-        if self.folder.latest() == self.parent:
-            self.folder.verify(record)
-            self.may_be_committed = True  # an interrupted claim may have landed, so leave its files to `prune`
-            self.may_be_committed = self.folder.record_file(record.version).claim(record.to_bytes())
-        if not self.may_be_committed:
-            raise ConflictError(
-                f"Another run changed {self.folder.root} first. Nothing of this run was saved: run it again."
-            )
-        self.location(LEASE).delete()
+        if self.is_overtaken():
+            raise self.conflict()
+        self.folder.verify(record)
+        content = record.to_bytes()
+        self.location(PROPOSAL).write(content)
+        self._sync_folders()
+        self.may_be_committed = True  # from here another run may finish the commit, so the files must stay
+        if claim_version(self.folder, record.version, self.run) != self.run:
+            self._check_won(record.version, content)
+        with suppress(OSError):  # the version is committed, and `prune` removes a lease that stays
+            self.location(LEASE).delete()
         return record
+
+    def is_overtaken(self) -> bool:
+        return self.folder.latest() > self.parent
+
+    def conflict(self) -> ConflictError:
+        return ConflictError(
+            f"Another run changed {self.folder.root} first. Nothing of this run was saved: run it again."
+        )
+
+    def _check_won(self, version: int, content: bytes) -> None:
+        """Read the record back: a rival may have committed ours, or a move that reported failure may have landed."""
+        try:
+            committed = self.folder.record_file(version).read()
+        except FileNotFoundError:
+            raise ConflictError(
+                f"Another run changed {self.folder.root}, and version {version} is already pruned. Run this again."
+            ) from None
+        if committed != content:
+            self.may_be_committed = False
+            raise self.conflict()
+
+    def _sync_folders(self) -> None:
+        """After a power cut, a record must not be there without the files that it names."""
+        own = self.folder.root / self.path
+        tables = [own / entry.name for entry in own.entries() if entry.is_folder]
+        for folder in (*tables, own, own.parent):
+            folder.sync()
 
 
 @contextmanager
 def pending_version(folder: Folder, base: int | None = None) -> Iterator[PendingVersion]:
     """A run that aims at the next version. Its lease keeps `prune` off its files, and off version `base`."""
-    parent = folder.latest()
-    draft = PendingVersion(folder, parent, f"data/{parent + 1:06d}-{uuid.uuid4().hex[:12]}")
-    made = [place for place in (folder.root / "data", folder.root) if not place.exists()]
+    finish_interrupted_claim(folder)
+    pending = PendingVersion(folder, folder.latest(), uuid.uuid4().hex[:12])
+    new_folders = [place for place in (folder.root / "data", folder.root) if not place.exists()]
     try:
-        draft.location(LEASE).write(json.dumps(this_process() | {"base": base}).encode())
-        yield draft
+        Lease.of_this_process(base).write(pending.location(LEASE))
+        yield pending
+    except Exception as error:
+        # Once a run is overtaken, `prune` may take the files that it reads. The lost race is then the real cause.
+        may_be_missing_file = isinstance(error, ModelError) or not isinstance(error, NbsparkError)
+        if may_be_missing_file and not pending.may_be_committed and pending.is_overtaken():
+            raise pending.conflict() from error
+        raise
     finally:
-        if not draft.may_be_committed:
+        if not pending.may_be_committed:
             with suppress(Exception):  # the failure that brought us here is the one to report
-                draft.location(WEIGHTS).delete()  # weights without a lease would look like a lost record
-                (folder.root / draft.path).delete()
-                for place in made:
+                pending.location(WEIGHTS).delete()  # weights without a lease would look like a lost record
+                (folder.root / pending.path).delete()
+                for place in new_folders:
                     place.delete_if_empty()
-
-
-def this_process() -> dict[str, object]:
-    """Containers may share a host name but not their process numbers, so the first process's start is part of it."""
-    machine = f"{socket.gethostname()} {psutil.Process(min(psutil.pids())).create_time():.0f}"
-    return {"machine": machine, "pid": psutil.Process().pid}

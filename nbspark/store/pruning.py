@@ -1,60 +1,76 @@
 """Deleting old versions and what dead runs left, while other runs read and write."""
 
-import json
 import time
+from contextlib import suppress
 from typing import Any
 
-import psutil
-
+from nbspark.errors import ModelError
+from nbspark.store.claims import clear_claims, runs_with_votes
 from nbspark.store.folder import LEASE, WEIGHTS, Folder
-from nbspark.store.pending import this_process
+from nbspark.store.leases import Lease
 
 ABANDONED_SECONDS = 48 * 3600  # for a run on another machine, whose process we cannot see
 
 
 def prune(folder: Folder, keep: int) -> dict[str, Any]:
-    # Leases before records: a run seen dead here can commit nothing that the listing below would miss.
-    runs = [(version, path, _live_lease(folder, version, path)) for version, path in folder.runs()]
-    live = {path: lease for _, path, lease in runs if lease is not None}
-    current, versions = folder.open().version if folder.versions() else 0, folder.versions()
-    kept = {*[v for v in versions if v <= current][-keep:], *(v for v in versions if v > current)}
-    kept |= set(versions).intersection(lease.get("base") for lease in live.values())
+    """Keep the current version, `keep` - 1 before it, any after it, and whatever live runs need."""
+    # Leases before records: a run that is seen dead here can commit nothing that the listing below would miss.
+    runs = list(folder.runs())
+    live = _live_runs(folder, runs)
+    current = folder.open().version if folder.versions() else 0
+    versions = folder.versions()
+
+    kept = set([version for version in versions if version <= current][-keep:])
+    kept |= {version for version in versions if version > current}
+    kept |= {lease.base for lease in live.values() if lease.base in versions}
+    # A live run may still have to read its own record back, to learn that it has won.
+    kept |= {version for version, path in runs if path in live and _uses_run(folder, version, path)}
     needed = {path for version in kept for path in folder.record(version).sizes()}
-    for version in set(versions) - kept:
+
+    deleted = sorted(set(versions) - kept)
+    for version in deleted:
         folder.record_file(version).delete()
-    leftovers = 0
-    for _, path, _ in runs:
-        if path not in live:
-            leftovers += _delete_unneeded(folder, path, needed)
-    return {"kept": sorted(kept), "deleted": sorted(set(versions) - kept), "leftovers": leftovers}
+    leftovers = sum(_delete_unneeded(folder, path, needed) for _, path in runs if path not in live)
+    clear_claims(folder, max(versions, default=0))
+    return {"kept": sorted(kept), "deleted": deleted, "leftovers": leftovers}
 
 
-def _live_lease(folder: Folder, version: int, path: str) -> dict[str, Any] | None:
-    """The lease of a run that may still be writing."""
-    entries = {entry.name: entry for entry in (folder.root / path).entries()}
-    is_overtaken = version <= folder.latest()
-    try:
-        lease = json.loads((folder.root / path / LEASE).read())
-    except (FileNotFoundError, ValueError):  # it has committed, or is only now writing its lease
-        lease = {}
-    if lease.get("machine") == this_process()["machine"]:
-        return lease if _is_running(lease["pid"]) else None
-    touched = max((entry.modified for entry in entries.values()), default=time.time())
-    return None if is_overtaken or time.time() - touched > ABANDONED_SECONDS else lease
+def _live_runs(folder: Folder, runs: list[tuple[int, str]]) -> dict[str, Lease]:
+    """The runs that may still be writing, or whose commit another run may finish, by path."""
+    latest = folder.latest()
+    this_machine = Lease.of_this_process().machine
+    leases = {path: Lease.read(folder.root / path / LEASE) for _, path in runs}
+    live = {}
+    for version, path in runs:
+        if leases[path].machine == this_machine:
+            is_live = leases[path].is_running()
+        else:
+            is_live = version > latest and _idle_seconds(folder, path) < ABANDONED_SECONDS
+        if is_live:
+            live[path] = leases[path]
+    voted = runs_with_votes(folder)  # listed last, when the dead can vote no more
+    return live | {path: leases[path] for version, path in runs if version > latest and path in voted}
 
 
-def _is_running(pid: int) -> bool:
-    try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+def _idle_seconds(folder: Folder, path: str) -> float:
+    now = time.time()
+    return now - max((entry.modified for entry in (folder.root / path).entries()), default=now)
+
+
+def _uses_run(folder: Folder, version: int, path: str) -> bool:
+    with suppress(ModelError):  # the version is not committed yet
+        return any(needed.startswith(f"{path}/") for needed in folder.record(version).sizes())
+    return False
 
 
 def _delete_unneeded(folder: Folder, path: str, needed: set[str]) -> bool:
     """Returns whether this was the folder of a run that never finished."""
-    names = sorted((entry.name for entry in (folder.root / path).entries()), key=lambda name: name != WEIGHTS)
+    run = folder.root / path
+    # Weights go first, since weights without a lease would look like a lost record.
+    names = sorted(run.names(), key=lambda name: name != WEIGHTS)
     unneeded = [name for name in names if f"{path}/{name}" not in needed]
-    for name in unneeded:  # weights first, since weights without a lease would look like a lost record
-        (folder.root / path / name).delete()
-    (folder.root / path).delete_if_empty()
+    for name in unneeded:
+        (run / name).delete()
+    if unneeded == names:
+        run.delete_if_empty()
     return LEASE in names and unneeded == names
