@@ -1,93 +1,90 @@
-"""Check an output before the long work, and write it after."""
+"""What may be replaced: one rule for predictions, rankings, reports and exports."""
 
 import os
-from collections.abc import Callable, Sequence
-from typing import TypeVar
-from urllib.parse import unquote
+import re
+from collections.abc import Iterable
+from pathlib import Path
 
-from pyspark.sql import DataFrame, SparkSession
+from nbspark.errors import InputError, printable
+from nbspark.files.locations import LocalPath, Location
 
-from nbspark.errors import InputError
-from nbspark.files.globs import expand
-from nbspark.files.locations import LocalPath, Location, canonical, is_connect, is_remote, locate
-from nbspark.options.outputs import OutputSettings
-from nbspark.outputs.formats import format_of
-from nbspark.outputs.staging import staged_files
-from nbspark.spark.failures import explained
-from nbspark.spark.tables import check_table, staged_table
-
-Summary = TypeVar("Summary")
+_UUID = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+# nbspark and Spark's DataFrame writer put the job's ID in each name. Older writers only number their files.
+_PART_WITH_ID = re.compile(rf"part-\d{{5,}}-(tid-\d+-)?{_UUID}[-_.\w]*")
+_NUMBERED_PART = re.compile(r"part-([mr]-)?\d{5,}(\.(gz|bz2|zst|snappy|deflate|parquet|orc|csv|tsv|jsonl?))*")
+_MARKER = re.compile(r"_SUCCESS|_(common_)?metadata|_(started|committed)_(vacuum)?\d+|\.DS_Store")
+_CHECKSUM = re.compile(r"\.(.+)\.crc")
+_MODEL_DATA = re.compile(r"/data/\d{6,}-[0-9a-f]{12}/")
 
 
-@explained()
-def check_output(
-    spark: SparkSession, settings: OutputSettings, protected: Sequence[str], *, flag: str = "--output"
-) -> None:
-    """`protected` holds what the run reads: the inputs' paths or globs, the input table and the model's folder."""
-    if settings.output_table is not None:
-        return check_table(spark, settings.output_table, settings.overwrite, protected)
-    target = _target(spark, settings)
-    format_of(settings)
-    for path in protected:
-        if not (is_connect(spark) and is_remote(path)) and any(_overlap(target, one) for one in _meant(spark, path)):
-            raise InputError(f"{flag} {settings.output} overlaps {path}, which this run reads. Choose another path.")
-    _check_replaceable(target, settings.overwrite, flag)
-    if isinstance(target, LocalPath):
-        _check_writable(target, flag)
+def check_target(
+    target: Location, reads: Iterable[Location], overwrite: bool, flag: str, is_file: bool = False
+) -> Location:
+    """Refuse a target that is not safe to write, and return it with its links resolved.
+
+    `reads` holds the files and folders that the run reads. With `is_file`, no folder may be replaced.
+    """
+    resolved = _resolved(target)
+    for read in reads:
+        if _overlap(resolved, _resolved(read)):
+            raise InputError(f"{flag} {target} overlaps {read}, which this run reads. Choose another path.")
+    _check_not_managed(resolved, flag)
+    if resolved.exists():
+        _check_replaceable(resolved, flag, is_file)
+        if not overwrite:
+            raise InputError(f"{target} already exists. Set --overwrite to replace it, or choose another {flag}.")
+    if isinstance(resolved, LocalPath):
+        _check_writable(resolved, flag)
+    return resolved
 
 
-@explained()
-def write(
-    frame: DataFrame, settings: OutputSettings, summarize: Callable[[DataFrame], Summary] | None = None
-) -> Summary | None:
-    """Compute `frame` in a single action, call `summarize` on the staged rows, then publish them."""
-    check_output(frame.sparkSession, settings, ())
-    if settings.output_table is not None:
-        stage = staged_table(frame, settings.output_table)
-    else:
-        target = _target(frame.sparkSession, settings)
-        _check_not_scanned(frame, target)
-        stage = staged_files(frame, target, settings)
-    with stage as read_back:
-        return summarize(read_back()) if summarize else None
+def is_part_file(name: str) -> bool:
+    return bool(_PART_WITH_ID.fullmatch(name) or _NUMBERED_PART.fullmatch(name))
 
 
-def _target(spark: SparkSession, settings: OutputSettings) -> Location:
-    if settings.output is None:
-        raise InputError("Say where to write, with --output or --output-table.")
-    target = locate(settings.output, spark)
-    return LocalPath(target.path.resolve()) if isinstance(target, LocalPath) else target
+def _resolved(location: Location) -> Location:
+    return LocalPath(Path(os.path.realpath(location.path))) if isinstance(location, LocalPath) else location
 
 
-def _meant(spark: SparkSession, path: str) -> list[Location]:
-    return expand(path, spark) or [locate(path, spark)]
+def _overlap(target: Location, read: Location) -> bool:
+    """Whether one is the other, or lies inside it."""
+    first, second = (location.uri.rstrip("/") + "/" for location in (target, read))
+    if first.startswith(second) or second.startswith(first):
+        return True
+    if isinstance(target, LocalPath) and isinstance(read, LocalPath) and target.exists() and read.exists():
+        # A disk that ignores case, or that is mounted twice, gives one file several names.
+        return target.path.samefile(read.path) or target.path.samefile(read.path.parent)
+    return False
 
 
-def _overlap(target: Location, other: Location) -> bool:
-    other_uri = LocalPath(other.path.resolve()).uri if isinstance(other, LocalPath) else other.uri
-    first, second = (uri.rstrip("/") + "/" for uri in (target.uri, other_uri))
-    return first.startswith(second) or second.startswith(first)
+def _check_not_managed(target: Location, flag: str) -> None:
+    """A model's counts and a table's partitions look like plain outputs, but other files depend on them."""
+    if _MODEL_DATA.search(target.uri + "/"):
+        raise InputError(f"{flag} {target} is part of a model. Choose another path.")
 
 
-def _check_not_scanned(frame: DataFrame, target: Location) -> None:
-    """Only the plan knows where the files of an input table or view lie."""
-    folder = canonical(target.uri) + "/"
-    if target.is_folder() and any(canonical(unquote(uri)).startswith(folder) for uri in frame.inputFiles()):
-        raise InputError(f"--output {target} holds files that this run reads. Choose another path.")
-
-
-def _check_replaceable(target: Location, overwrite: bool, flag: str) -> None:
-    if not target.exists():
+def _check_replaceable(target: Location, flag: str, is_file: bool) -> None:
+    if target.is_file():
         return
-    if not (target.is_file() or target.is_folder()):
+    if not target.is_folder():
         raise InputError(f"{flag} {target} is a pipe or a device. Give the path of a file.")
-    for entry in target.entries():  # a slip such as `--output . --overwrite` must not delete a person's files
-        if not entry.name.startswith(("part-", ".part-", "_", "._", ".DS_Store")):
+    if is_file:
+        raise InputError(f"{flag} {target} is a folder. Give the path of a file.")
+    entries = target.entries()
+    is_complete = any(entry.name == "_SUCCESS" for entry in entries)
+    for entry in entries:
+        if entry.is_folder or not _is_output_file(entry.name, is_complete):
             raise InputError(
-                f"{flag} {target} is a folder of other files, such as {entry.name!r}. Choose another path."
+                f"{flag} {target} is a folder of other files, such as '{printable(entry.name)}'. Choose another path."
             )
-    if not overwrite:
-        raise InputError(f"{target} already exists. Set --overwrite to replace it, or choose another {flag}.")
+
+
+def _is_output_file(name: str, is_complete: bool) -> bool:
+    """A name that is only a number could be anyone's, so it counts only beside the marker of a finished job."""
+    if checksum := _CHECKSUM.fullmatch(name):
+        name = checksum[1]
+    is_numbered_part = is_complete and _NUMBERED_PART.fullmatch(name)
+    return bool(_PART_WITH_ID.fullmatch(name) or _MARKER.fullmatch(name) or is_numbered_part)
 
 
 def _check_writable(target: LocalPath, flag: str) -> None:
