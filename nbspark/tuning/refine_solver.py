@@ -1,0 +1,133 @@
+"""Linear SVMs with the squared hinge loss, eight at a time, by dual coordinate descent (as in LIBLINEAR).
+
+Each lane minimises  Σ_t (w_t − start_t)² / (2 step_t)  +  Σ_i cost_i · max(0, 1 − sign_i · score_i)².
+A term's step says how freely its weight moves, and a step of 0 holds it still. The bias is term 0.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nbspark.jit import AHEAD, inlined, kernel, prefetch, u
+from nbspark.text.strings import mixed
+from nbspark.tuning.refine_lanes import WIDTH, add_product, load, spread, store
+
+WEIGHT, STEP = 0, 1
+CACHE_LINE = 64
+
+
+class Matrix(NamedTuple):
+    """Documents × terms, in CSR form."""
+
+    offsets: np.ndarray
+    terms: np.ndarray
+    values: np.ndarray
+
+
+def new_table(terms: int) -> np.ndarray:
+    """Zeros, terms × (WEIGHT, STEP) × lanes, placed so that each term takes one cache line."""
+    size = terms * 2 * WIDTH
+    memory = np.zeros(size + CACHE_LINE, np.float32)
+    skipped = -memory.ctypes.data % CACHE_LINE // memory.itemsize
+    return memory[skipped : skipped + size].reshape(terms, 2, WIDTH)
+
+
+@kernel
+def restrict(
+    offsets: np.ndarray, terms: np.ndarray, values: np.ndarray, rows: np.ndarray, places: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """These rows of a matrix, with term t renamed `places[t]`, or left out if that is 0. Each row gains the bias."""
+    most = rows.size + 1
+    for row in rows:
+        most += offsets[row + 1] - offsets[row]
+    new_offsets = np.zeros(rows.size + 1, np.int64)
+    new_terms = np.zeros(most + AHEAD, np.uint32)  # with spare room for prefetching
+    new_values = np.empty(most, np.float32)
+    size = u(0)
+    for at, row in enumerate(rows):
+        new_terms[size] = 0
+        new_values[size] = 1
+        size += u(1)
+        for i in range(u(offsets[row]), u(offsets[row + 1])):
+            place = places[terms[i]]
+            new_terms[size] = place
+            new_values[size] = values[i]
+            size += u(place != 0)
+        new_offsets[at + 1] = size
+    return new_offsets, new_terms, new_values
+
+
+@inlined
+def _row_sums(
+    terms: np.ndarray, values: np.ndarray, start: int, end: int, table: np.ndarray, sums: np.ndarray
+) -> None:  # fmt: skip
+    """Put a document's score in `sums[0]`, and in `sums[1]` how far a step of 1 would move that score."""
+    score = reach = spread(0)
+    for i in range(u(start), u(end)):
+        prefetch(table, u(terms[i + u(AHEAD)]) * u(2 * WIDTH))
+        place = u(terms[i]) * u(2)
+        score = add_product(score, load(table, place), spread(values[i]))
+        reach = add_product(reach, load(table, place + u(STEP)), spread(values[i] * values[i]))
+    store(sums, 0, score)
+    store(sums, 1, reach)
+
+
+@kernel
+def solve(
+    offsets: np.ndarray, terms: np.ndarray, values: np.ndarray,
+    signs: np.ndarray, costs: np.ndarray, table: np.ndarray, passes: int, slack: float,
+) -> None:  # fmt: skip
+    """Improve the table's weights in place. `signs` is documents × lanes: 1, −1, or 0 to leave a document out."""
+    duals = np.zeros(signs.shape, np.float32)
+    sums = np.empty((2, WIDTH), np.float32)
+    moves = np.empty(WIDTH, np.float32)
+    order = np.arange(costs.size)
+    resting_until = np.zeros(costs.size, np.int32)
+    for sweep in range(passes):
+        _shuffle(order, sweep)
+        awake = order[resting_until[order] <= sweep]
+        for at, row in enumerate(awake):
+            soon = awake[min(at + 2, awake.size - 1)]
+            for ahead in range(0, 64, 16):
+                prefetch(terms, offsets[soon] + ahead)
+                prefetch(values, offsets[soon] + ahead)
+            _row_sums(terms, values, offsets[row], offsets[row + 1], table, sums)
+            softness = np.float32(0.5) / costs[row]
+            largest_move = np.float32(0)
+            least_gradient = np.float32(np.inf)
+            for lane in range(WIDTH):
+                sign, dual = signs[row, lane], duals[row, lane]
+                gradient = sign * sums[0, lane] - np.float32(1) + softness * dual if sign else np.float32(np.inf)
+                change = max(-gradient / (sums[1, lane] + softness), -dual)
+                duals[row, lane] = dual + change
+                moves[lane] = sign * change
+                largest_move = max(largest_move, abs(change))
+                least_gradient = min(least_gradient, gradient)
+            if largest_move > 0:
+                move = load(moves, 0)
+                for i in range(u(offsets[row]), u(offsets[row + 1])):
+                    place = u(terms[i]) * u(2)
+                    pull = add_product(spread(0), move, spread(values[i]))
+                    store(table, place, add_product(load(table, place), load(table, place + u(STEP)), pull))
+            elif least_gradient > slack:  # well beyond every margin, so unlikely to matter soon
+                resting_until[row] = 2 * sweep + 2
+
+
+@kernel
+def score_rows(
+    offsets: np.ndarray, terms: np.ndarray, values: np.ndarray, rows: np.ndarray, table: np.ndarray
+) -> np.ndarray:
+    """Rows × lanes."""
+    scores = np.empty((rows.size, WIDTH), np.float32)
+    sums = np.empty((2, WIDTH), np.float32)
+    for at, row in enumerate(rows):
+        _row_sums(terms, values, offsets[row], offsets[row + 1], table, sums)
+        store(scores, at, load(sums, 0))
+    return scores
+
+
+@inlined
+def _shuffle(order: np.ndarray, seed: int) -> None:
+    for i in range(1, order.size):
+        other = mixed(mixed(u(seed + 1) << u(32) | u(i))) % u(i + 1)
+        order[i], order[other] = order[other], order[i]
