@@ -3,6 +3,7 @@
 import atexit
 import errno
 import gc
+import logging
 import os
 import signal
 import sys
@@ -103,6 +104,7 @@ def _run_click(arguments: Sequence[str]) -> Outcome:
 
 def _own_the_process() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that a stopped run cleans up
+    logging.getLogger().addHandler(logging.NullHandler())  # or Py4J logs a traceback for each Ctrl-C
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads spin while numpy loads, and we run our own
     gc.set_threshold(200_000)  # imports make many objects and no garbage
     atexit.register(gc.freeze)  # collecting numba's objects at exit takes a tenth of a second

@@ -9,10 +9,13 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from nbspark.errors import TooLargeError
-from nbspark.files.locations import is_connect
 
 CONNECT_CLOSURE_BYTES = 100 * 2**20  # a Connect message holds 128 MiB
 CONNECT_PARALLELISM = 8  # a Connect client cannot see the size of the cluster
+
+
+def is_connect(spark: SparkSession) -> bool:
+    return type(spark).__module__.startswith("pyspark.sql.connect")
 
 
 def arrow_function(function: Callable[[pa.Array], pa.Array], result: str) -> Any:

@@ -15,6 +15,7 @@ from pyspark.sql import SparkSession
 from nbspark.errors import InputError
 from nbspark.files import locations
 from nbspark.files.locations import Entry, LocalPath, Location, is_remote
+from nbspark.spark.compat import is_connect
 from nbspark.spark.failures import explained, gist
 
 BUFFER_BYTES = 1 << 16
@@ -27,10 +28,6 @@ _ERROR_NUMBERS = {
     "DSQuotaExceededException": errno.EDQUOT,
     "NSQuotaExceededException": errno.EDQUOT,
 }
-
-
-def is_connect(spark: SparkSession) -> bool:
-    return type(spark).__module__.startswith("pyspark.sql.connect")
 
 
 def locate(path: str | os.PathLike[str], spark: SparkSession | None) -> Location:
