@@ -122,7 +122,7 @@ def best_terms_per_class(
     classes = counts.classes[pairs].astype(np.int64)
     is_rare = inside[pairs] < np.minimum(enough_docs * unit, class_sizes[pairs] / 2)
     best = leaders(counts.terms, rows[pairs], 2 * classes + is_rare, scores, top)
-    best = best[_places(classes[best]) < min(top, best.size)]
+    best = best[places_within(classes[best]) < min(top, best.size)]
     return Ranking(rows[pairs[best]], _in_documents(scores[best], by, unit), pairs[best])
 
 
@@ -142,7 +142,7 @@ def leaders(terms: pa.Array, rows: np.ndarray, groups: np.ndarray, scores: np.nd
 
     keys = pa.table({"group": groups[kept], "score": -rounded[kept], "term": terms.take(rows[kept])})
     kept = kept[pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names]).to_numpy()]
-    return kept[_places(groups[kept]) < top]
+    return kept[places_within(groups[kept]) < top]
 
 
 def frequent(counts: Counts, min_docs: int, unit: int = 1) -> Counts:
@@ -178,7 +178,7 @@ def _best_label_scores(counts: Counts, sizes: np.ndarray, by: str) -> np.ndarray
     # Never occurring under a label says something too, and most of all for the largest such label.
     largest_first = np.argsort(-sizes, kind="stable")
     size_ranks = np.sort(rows * sizes.size + np.argsort(largest_first)[counts.classes]) % sizes.size
-    first_lacking = np.add.reduceat(size_ranks == _places(rows), starts, dtype=np.int64)
+    first_lacking = np.add.reduceat(size_ranks == places_within(rows), starts, dtype=np.int64)
     lacking_sizes = np.append(sizes[largest_first], 0)[first_lacking]
     tables = ContingencyTables.against_rest(np.zeros_like(everywhere), everywhere, lacking_sizes, sizes[-1])
     return np.maximum(best_present, STATISTICS[by](tables))
@@ -189,6 +189,6 @@ def _in_documents(scores: np.ndarray, by: str, unit: int) -> np.ndarray:
     return scores / unit if by == "chi2" else scores
 
 
-def _places(groups: np.ndarray) -> np.ndarray:
+def places_within(groups: np.ndarray) -> np.ndarray:
     """For sorted groups, each entry's place within its own, from 0."""
     return np.arange(groups.size) - np.searchsorted(groups, groups)

@@ -1,122 +1,92 @@
-"""How a model fares on labelled documents, as sums that add up across partitions."""
+"""How a model fares on labelled documents, as sums that add up across partitions.
 
-import heapq
+Every sum is of the documents' weights, which are 1 unless the input has a column of them.
+"""
+
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
-from nbspark.counts.corpus_stats import labelled
-from nbspark.errors import InputError
 from nbspark.evaluation import metrics
-from nbspark.labels.classes import Classes, LabelType, refuse_too_many, renamed
-from nbspark.model.classifier import Model
+from nbspark.evaluation.curves import ThresholdSample
+from nbspark.evaluation.mistakes import Mistake, find_mistakes, worst_mistakes
+from nbspark.evaluation.outcomes import UNKNOWN, Outcomes
+from nbspark.labels.classes import refuse_too_many
 
-MAX_MISTAKES = 12
-EXCERPT_CHARACTERS = 1200
-
-
-class Mistake(NamedTuple):
-    probability: float
-    text: str
-    label: str
-    prediction: str
+MIN_PROBABILITY = 1e-15  # log loss is clipped here
 
 
-@dataclass
 class EvaluationTotals:
-    confusion: Counter[tuple[str, int]] = field(default_factory=Counter)  # (label's spelling, predicted class)
-    bins: np.ndarray = field(default_factory=lambda: np.zeros((3, metrics.FINE_BINS)))
-    loss: float = 0.0
-    unlabelled: int = 0
-    mistakes: list[Mistake] = field(default_factory=list)
+    def __init__(self, classes: int, keeps_mistakes: bool = False) -> None:
+        self.keeps_mistakes = keeps_mistakes
+        self.documents = 0
+        self.unlabelled = 0
+        self.right = 0.0
+        self.loss = 0.0
+        self.by_class = np.zeros((3, classes))  # the three fields of ClassTotals
+        self.confidence = np.zeros((3, metrics.CONFIDENCE_BINS))  # of each document's likeliest class
+        self.unknown: Counter[str] = Counter()  # by spelling, the labels that the model lacks
+        self.confusion: Counter[tuple[str, int]] = Counter()  # by spelling and predicted class; for one label each
+        self.positives = ThresholdSample(classes)
+        self.mistakes: list[Mistake] = []
 
-    @classmethod
-    def total(cls, parts: Iterable["EvaluationTotals"]) -> "EvaluationTotals":
-        whole, spellings = cls(), set()
-        for part in parts:
-            whole.confusion.update(part.confusion)
-            spellings |= {spelling for spelling, _ in part.confusion}
-            refuse_too_many(len(spellings))
-            whole.bins += part.bins
-            whole.loss += part.loss
-            whole.unlabelled += part.unlabelled
-            whole.mistakes = heapq.nlargest(MAX_MISTAKES, {*whole.mistakes, *part.mistakes})
-        return whole
+    def add(self, outcomes: Outcomes) -> None:
+        weights = outcomes.weights
+        rows = np.arange(weights.size)
+        self.documents += weights.size
+        self.right += weights[outcomes.is_right].sum()
+        self.positives.add(outcomes.for_curves)
 
-    @classmethod
-    def of(cls, model: Model, texts: pa.Array, labels: pa.Array, source: LabelType) -> "EvaluationTotals":
-        texts, labels, unlabelled = labelled(model.tokenizer.prepared(texts), labels)
-        if not len(labels):
-            return cls(unlabelled=unlabelled)
-        classes, labels = model.metadata.classes, labels.dictionary_encode()
-        spellings, codes = labels.dictionary.to_pylist(), labels.indices.to_numpy()
-        renames = classes.renames(dict.fromkeys(spellings, 1), source)
-        truth = np.array([classes.index.get(renames.get(name, name), -1) for name in spellings])[codes]
-        predicted, confidence, of_truth = _outcomes(model, texts, truth)
-        pairs, counts = np.unique(codes.astype(np.int64) * len(classes.names) + predicted, return_counts=True)
-        cells = (divmod(pair, len(classes.names)) for pair in pairs.tolist())
-        wrong = np.flatnonzero(predicted != truth)
-        worst = wrong[np.argsort(-confidence[wrong], kind="stable")[:MAX_MISTAKES]].tolist()
-        return cls(
-            Counter({(spellings[code], at): count for (code, at), count in zip(cells, counts.tolist(), strict=True)}),
-            metrics.confidence_bins(confidence, predicted == truth),
-            float(-np.log(np.maximum(of_truth, metrics.MIN_PROBABILITY)).sum()),
-            unlabelled,
-            [
-                Mistake(float(confidence[i]), _excerpt(texts[i]), spellings[codes[i]], classes.names[predicted[i]])
-                for i in worst
-            ],
-        )
+        likeliest = outcomes.probabilities.argmax(axis=1)
+        confidence = outcomes.probabilities[rows, likeliest]
+        self.confidence += metrics.confidence_bins(confidence, outcomes.has_class[rows, likeliest], weights)
+        if outcomes.is_multilabel:
+            self._add_several_labels(outcomes)
+        else:
+            self._add_one_label(outcomes)
+        self._add_unknown_labels(outcomes)
+        if self.keeps_mistakes:
+            self.mistakes = worst_mistakes(self.mistakes + find_mistakes(outcomes))
 
-    def figures(self, classes: Classes, source: LabelType) -> dict[str, Any]:
-        if not self.confusion:
-            raise InputError("There are no labelled documents to evaluate. Check the input and --label-col.")
-        spellings: Counter[str] = Counter()
-        for (spelling, _), count in self.confusion.items():
-            spellings[spelling] += count
-        renames = classes.renames(spellings, source)
-        unknown = {
-            name: count for name, count in sorted(renamed(spellings, renames).items()) if name not in classes.index
-        }
-        names = [*classes.names, *unknown]
-        index = {name: at for at, name in enumerate(names)}
-        cells = sorted((index[renames.get(s, s)], at, count) for (s, at), count in self.confusion.items())
-        truth, predicted, counts = np.array(cells).T
-        scores, matrix = metrics.ClassScores.of(truth, predicted, counts, len(names)), dict[str, Counter[str]]()
-        for row, at, count in cells:
-            matrix.setdefault(names[row], Counter())[names[at]] += count
-        rates = {"precision": scores.precision, "recall": scores.recall, "f1": scores.f1}
-        return {
-            "documents": int(counts.sum()),
-            "accuracy": metrics.quality("accuracy", truth, predicted, counts),
-            **{f"macro_{name}": scores.macro(values) for name, values in rates.items()},
-            "log_loss": self.loss / int(counts.sum()),
-            "calibration_error": metrics.calibration_error(self.bins),
-            "per_class": {
-                name: {rate: float(values[at]) for rate, values in rates.items()}
-                | {"documents": int(scores.support[at])}
-                for at, name in enumerate(names)
-            },
-            "confusion_matrix": {name: dict(row) for name, row in matrix.items()},
-            "unknown_labels": unknown,
-            "unlabelled": self.unlabelled,
-        }
+    def merge(self, other: "EvaluationTotals") -> None:
+        self.documents += other.documents
+        self.unlabelled += other.unlabelled
+        self.right += other.right
+        self.loss += other.loss
+        self.by_class += other.by_class
+        self.confidence += other.confidence
+        self.unknown.update(other.unknown)
+        self.confusion.update(other.confusion)
+        self.positives.merge(other.positives)
+        self.mistakes = worst_mistakes(self.mistakes + other.mistakes)
+        refuse_too_many(len(self.unknown))
+
+    def _add_one_label(self, outcomes: Outcomes) -> None:
+        labels, weights = outcomes.labels, outcomes.weights
+        classes = self.by_class.shape[1]
+        is_known = labels.classes != UNKNOWN
+        truth = np.where(is_known, labels.classes, classes)
+        self.by_class += np.array(metrics.ClassTotals.of(truth, outcomes.decisions, weights, classes))[:, :classes]
+        self.loss += (weights * _surprise(outcomes.probabilities[labels.rows, labels.classes] * is_known)).sum()
+
+        cells = labels.codes.astype(np.int64) * classes + outcomes.decisions
+        cells, cell_of_row = np.unique(cells, return_inverse=True)
+        for cell, weight in zip(cells.tolist(), np.bincount(cell_of_row, weights).tolist(), strict=True):
+            code, prediction = divmod(cell, classes)
+            self.confusion[labels.spellings[code], prediction] += weight
+
+    def _add_several_labels(self, outcomes: Outcomes) -> None:
+        self.by_class += metrics.ClassTotals.of(outcomes.has_class, outcomes.decisions, outcomes.weights)
+        of_truth = np.where(outcomes.has_class, outcomes.probabilities, 1 - outcomes.probabilities)
+        self.loss += (outcomes.weights * _surprise(of_truth).mean(axis=1)).sum()
+
+    def _add_unknown_labels(self, outcomes: Outcomes) -> None:
+        labels = outcomes.labels
+        is_unknown = labels.classes == UNKNOWN
+        weights = np.bincount(labels.codes[is_unknown], outcomes.weights[labels.rows[is_unknown]])
+        self.unknown.update({labels.spellings[code]: weights[code] for code in np.flatnonzero(weights)})
+        refuse_too_many(len(self.unknown))
 
 
-def _outcomes(model: Model, texts: pa.Array, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The predicted class, its probability, and the probability of the true class (0 for one the model lacks)."""
-    predicted, confidence, of_truth, start = np.empty_like(truth), np.empty(truth.size), np.empty(truth.size), 0
-    for part in model.score(texts):
-        probabilities, within = model.probabilities(part), np.arange(part.winners.size)
-        rows, start = within + start, start + within.size
-        predicted[rows], confidence[rows] = part.winners, probabilities[within, part.winners]
-        of_truth[rows] = probabilities[within, truth[rows]] * (truth[rows] >= 0)
-    return predicted, confidence, of_truth
-
-
-def _excerpt(text: pa.Scalar) -> str:
-    return text.as_py()[:EXCERPT_CHARACTERS].replace("\0", " ")
+def _surprise(probabilities: np.ndarray) -> np.ndarray:
+    return -np.log(np.maximum(probabilities, MIN_PROBABILITY))
