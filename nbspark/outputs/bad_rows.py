@@ -29,7 +29,7 @@ def write_bad_rows(
     destination = check(corpus.engine, output, [*protected, *corpus.files], flag=FLAG)
     if not _holds_only_reports(corpus.engine.locate(path)):
         raise InputError(f"{path} exists and is no report of bad rows. Give {FLAG} another path.")
-    return destination.write(Rows.of(corpus.bad_rows()))[WRITTEN]
+    return destination.write(Rows(corpus.bad_rows()))[WRITTEN]
 
 
 def _holds_only_reports(target: Location) -> bool:

@@ -1,5 +1,6 @@
 """Write rows to a disk that the workers share. Each partition is read, converted and written in one task."""
 
+import codecs
 import json
 import shutil
 import uuid
@@ -14,7 +15,8 @@ import pyarrow as pa
 from nbspark.engine.seam import Batches, Engine, Split
 from nbspark.errors import InputError
 from nbspark.outputs.formats import FileFormat
-from nbspark.outputs.rows import Conversion, Rows, Totals
+from nbspark.outputs.lines import as_lines, header
+from nbspark.outputs.rows import Rows, Totals, add_up, sum_reports
 from nbspark.outputs.writers import check_writable, write_parquet, write_text
 
 # What a task reports. Each attempt writes a piece under a new name, so a retried task cannot spoil another's piece.
@@ -27,8 +29,6 @@ class _PieceWriter:
     stage: Path
     file_format: FileFormat
     schema: pa.Schema
-    convert: Conversion
-    has_records: bool
     first_partitions: Sequence[int]  # where the file of each partition starts, if some files have several
 
     def first_partition(self, partition: int) -> int:
@@ -43,45 +43,51 @@ class _PieceWriter:
             )
         piece = self.stage / uuid.uuid4().hex
         totals: Totals = Counter()
-        rows = self.convert(batches, totals)
+        batches = add_up(batches, totals)
         if self.file_format.name == "parquet":
-            write_parquet(piece, rows, self.schema, self.file_format.compression)
+            write_parquet(piece, batches, self.schema, self.file_format.compression)
         else:
-            is_start = self.first_partition(partition) == partition
-            write_text(piece, rows, self.schema, self.file_format, self.has_records, is_start)
+            write_text(piece, self._start(partition), batches, self.file_format.compression)
         yield _report(partition, piece, totals)
+
+    def _start(self, partition: int) -> bytes:
+        """What stands before the piece's rows. Without the byte-order mark, Excel garbles all but ASCII."""
+        if self.first_partition(partition) != partition:
+            return b""
+        names = header(self.schema.names, self.file_format.name)
+        return codecs.BOM_UTF8 + names if names and not self.file_format.is_folder else names
 
 
 def write_parts(rows: Rows, result: Path, file_format: FileFormat) -> Totals:
     """Make `result`, a file or a folder of part files. Its parent is a new folder, where the pieces are written."""
-    check_writable(rows.schema, file_format.name)
+    check_writable(rows.dataset.schema, file_format.name)
     stage = result.parent
     stage.mkdir(parents=True)
-    first_partitions = _first_partitions(rows.shards or ()) if file_format.name != "parquet" else []
-    writer = _PieceWriter(stage, file_format, rows.schema, rows.convert, rows.has_records, first_partitions)
-    reports = pa.Table.from_batches(rows.source.map_numbered(writer.write, _PIECES).collect(), _PIECES).to_pylist()
+    is_parquet = file_format.name == "parquet"  # whose pieces cannot be joined
+    first_partitions = _first_partitions(rows.shards) if rows.shards and file_format.is_folder and not is_parquet else []
+    writer = _PieceWriter(stage, file_format, rows.dataset.schema, first_partitions)
+    dataset = rows.dataset if is_parquet else as_lines(rows, file_format.name)
+    reports = pa.Table.from_batches(dataset.map_numbered(writer.write, _PIECES).collect(), _PIECES).to_pylist()
     by_partition = {report["partition"]: report for report in reports}
     # Spark runs no step on an empty partition, but the file that starts there still needs its header.
     for partition in {0, *first_partitions} - by_partition.keys():
         by_partition[partition] = next(writer.write(partition, [])).to_pylist()[0]
 
-    totals: Totals = Counter()
     pieces_by_file = defaultdict(list)
     for partition, report in sorted(by_partition.items()):
         pieces_by_file[writer.first_partition(partition)].append(stage / report["name"])
-        totals.update(json.loads(report["totals"]))
-    _publish_files(_join_all(rows.source.engine, list(pieces_by_file.values())), result, file_format)
-    return totals
+    _publish_files(_join_all(dataset.engine, list(pieces_by_file.values())), result, file_format)
+    return sum_reports(report["totals"] for report in reports)
 
 
 def _report(partition: int, piece: Path, totals: Totals) -> pa.RecordBatch:
     return pa.record_batch([[partition], [piece.name], [json.dumps(totals)]], schema=_PIECES)
 
 
-def _first_partitions(shards: Sequence[object]) -> list[int]:
+def _first_partitions(shards: Sequence[str]) -> list[int]:
     """For each partition, the first that came from the same input file."""
     firsts: dict[str, int] = {}
-    return [firsts.setdefault(str(shard), partition) for partition, shard in enumerate(shards)]
+    return [firsts.setdefault(shard, partition) for partition, shard in enumerate(shards)]
 
 
 def _join_all(engine: Engine, pieces_by_file: list[list[Path]]) -> list[Path]:

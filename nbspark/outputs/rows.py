@@ -1,39 +1,49 @@
-"""The rows that are to be written."""
+"""The rows that are to be written, and the figures that are added up on their way."""
 
+import json
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from nbspark.engine.seam import Batches, Dataset, Engine, Split
 
-# Figures that are added up while rows are written. Only a task that succeeds reports its own, so they are exact.
 Totals = Counter[str]
-Conversion = Callable[[Batches, Totals], Iterator[pa.RecordBatch]]
-WRITTEN = "written"
+WRITTEN = "written"  # the number of rows
+_TOTALS_KEY = b"nbspark.totals"
 
 
-@dataclass(frozen=True)
-class Rows:
-    source: Dataset
-    schema: pa.Schema  # after `convert`
-    convert: Conversion  # runs in the task that reads and writes the rows, and counts them as WRITTEN
-    shards: Sequence[object] | None = None  # the input file of each partition
+class Rows(NamedTuple):
+    dataset: Dataset
+    shards: Sequence[str] | None = None  # the input file of each partition
     has_records: bool = False  # whether the first column holds JSON objects, to which the other columns are added
 
     @classmethod
-    def of(cls, dataset: Dataset) -> "Rows":
-        return cls(dataset, dataset.schema, _count_rows)
-
-    @classmethod
     def of_table(cls, table: pa.Table, engine: Engine) -> "Rows":
-        batches = table.to_batches()
-        return cls.of(engine.scan([Split(partial(iter, batches), table.nbytes)], table.schema))
+        return cls(engine.scan([Split(partial(iter, table.to_batches()), table.nbytes)], table.schema))
 
 
-def _count_rows(batches: Batches, totals: Totals) -> Iterator[pa.RecordBatch]:
+def attach_totals(batch: pa.RecordBatch, totals: Mapping[str, int]) -> pa.RecordBatch:
+    """Figures travel with their batch to the writer. Only a task that succeeds reports them, so they stay exact."""
+    return batch.replace_schema_metadata({_TOTALS_KEY: json.dumps(totals)})
+
+
+def totals_of(batch: pa.RecordBatch) -> dict[str, int]:
+    return {WRITTEN: batch.num_rows} | json.loads((batch.schema.metadata or {}).get(_TOTALS_KEY, "{}"))
+
+
+def add_up(batches: Batches, totals: Totals) -> Iterator[pa.RecordBatch]:
+    """Pass the batches on, and add their figures to `totals`."""
     for batch in batches:
-        totals[WRITTEN] += batch.num_rows
+        totals.update(totals_of(batch))
         yield batch
+
+
+def sum_reports(reports: Iterable[str]) -> Totals:
+    """The sum of the tasks' totals, which arrive as JSON."""
+    totals: Totals = Counter()
+    for report in reports:
+        totals.update(json.loads(report))
+    return totals

@@ -1,40 +1,34 @@
 """One writer for each format. These run in the workers, on both engines."""
 
-import codecs
 import gzip
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from nbspark.engine.seam import Batches
 from nbspark.errors import InputError, printable
-from nbspark.outputs.formats import FileFormat
+from nbspark.outputs.lines import content_of
+from nbspark.outputs.values import as_text
 
 ROW_GROUP_BYTES = 32 * 2**20
 GZIP_LEVEL = 4  # about three times as fast as the usual 6, for a file that is a few percent larger
 
 
 def write_parquet(path: Path, batches: Batches, schema: pa.Schema, compression: str | None) -> None:
-    with _parquet_writer(pa.OSFile(str(path), "wb"), schema, compression) as writer:
+    with pa.OSFile(str(path), "wb") as file, _parquet_writer(file, schema, compression) as writer:
         for row_group in _row_groups(batches):
             writer.write_table(row_group)
 
 
-def write_text(
-    path: Path, batches: Batches, schema: pa.Schema, file_format: FileFormat, has_records: bool, is_start: bool
-) -> None:
-    """Write a file, or a later piece of one. Compressed pieces can be joined as they are, like plain ones."""
-    from nbspark.outputs.lines import header, lines
-
-    with _open(path, file_format.compression) as file:
-        if is_start:
-            if file_format.name != "jsonl" and not file_format.is_folder:
-                file.write(codecs.BOM_UTF8)  # without it, Excel garbles all but ASCII
-            file.write(header(schema.names, file_format.name))
-        for batch in batches:
-            file.write(lines(batch, file_format.name, has_records))
+def write_text(path: Path, start: bytes, lines: Batches, compression: str | None) -> None:
+    """Write a file, or a piece of one. Compressed pieces can be joined as they are, like plain ones."""
+    with _open(path, compression) as file:
+        file.write(start)
+        for batch in lines:
+            file.write(content_of(batch))
 
 
 def check_writable(schema: pa.Schema, format_name: str) -> None:
@@ -43,9 +37,7 @@ def check_writable(schema: pa.Schema, format_name: str) -> None:
         try:
             if format_name == "parquet":
                 _parquet_writer(pa.BufferOutputStream(), pa.schema([field]), None).close()
-            elif not pa.types.is_string(field.type):
-                from nbspark.outputs.values import as_text
-
+            else:
                 as_text(pa.nulls(1, field.type))
         except pa.ArrowNotImplementedError:
             raise InputError(
@@ -60,10 +52,8 @@ def _open(path: Path, compression: str | None) -> Any:
     return pa.output_stream(str(path), compression)
 
 
-def _parquet_writer(sink: pa.NativeFile, schema: pa.Schema, compression: str | None) -> Any:
-    from pyarrow import parquet
-
-    return parquet.ParquetWriter(sink, schema, compression=compression or "snappy")
+def _parquet_writer(sink: pa.NativeFile, schema: pa.Schema, compression: str | None) -> pq.ParquetWriter:
+    return pq.ParquetWriter(sink, schema, compression=compression or "snappy")
 
 
 def _row_groups(batches: Batches) -> Iterator[pa.Table]:

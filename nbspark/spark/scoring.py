@@ -1,106 +1,80 @@
-"""Scoring DataFrames: the model goes to the workers once, and a scalar UDF runs the same scorer as without Spark."""
+"""Scoring DataFrames. A scalar UDF reads the text column alone, so the other columns never leave Spark."""
 
 import uuid
 from collections.abc import Callable
-from typing import Any
 from weakref import WeakKeyDictionary
 
-import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_type
+from pyspark.sql.types import BooleanType, StructField, StructType
 
-from nbspark.errors import InputError, listed
-from nbspark.model.classifier import Model, Scored
-from nbspark.options.base import refuse_unknown
+from nbspark.model.classifier import Classifier
 from nbspark.options.inputs import ColumnSettings
 from nbspark.options.outputs import PredictSettings
-from nbspark.spark.compat import arrow_function, shipped
-from nbspark.spark.corpus import Corpus
+from nbspark.outputs.columns import PredictionColumns
+from nbspark.spark.compat import arrow_function
+from nbspark.spark.corpus import text_column
+from nbspark.spark.sharing import share
 
-TOKENS = "_nbspark_tokens"
-MODELS_PER_WORKER = 2
-_RANKED = "array<struct<label:{},probability:double>>"
-_getters: WeakKeyDictionary[Model, tuple[SparkSession, Callable[[], Model]]] = WeakKeyDictionary()  # on the driver
-_unpacked: dict[str, Model] = {}  # on a worker
+_shared: WeakKeyDictionary[Classifier, tuple[SparkSession, Callable[[], Classifier]]] = WeakKeyDictionary()
 
 
-def on_workers(model: Model, spark: SparkSession) -> Callable[[], Model]:
-    """A getter for the model. It is sent once per session, and unpacked once per worker process."""
-    if model not in _getters or _getters[model][0] is not spark:
-        key, content = uuid.uuid4().hex, shipped(spark, model.to_bytes())
-        _getters[model] = spark, lambda: _unpack_once(key, content)
-    return _getters[model][1]
+def transform(
+    classifier: Classifier, frame: DataFrame, columns: ColumnSettings, settings: PredictSettings
+) -> DataFrame:
+    """The frame's rows that pass `keep`, with the prediction columns added. It is lazy, and works on streams."""
+    text = text_column(frame, columns, classifier.metadata.tokens)
+    typed = PredictionColumns(classifier, settings)
+    typed.check_free(frame.columns)
+    # Before Spark 4.1 results pass through pandas, which would round a long label beside a null. So labels travel as
+    # their names, and maps as lists of entries, and Spark turns them back.
+    named = PredictionColumns(classifier, settings, pa.array(classifier.metadata.classes.names, pa.string()))
+    fields = [StructField(f"c{at}", from_arrow_type(_sent_type(kind))) for at, kind in enumerate(named.schema.types)]
+    result = StructType([*fields, StructField("is_kept", BooleanType())])
+    names = result.names
+    model = _on_workers(classifier, frame.sparkSession)
+
+    def predict(texts: pa.Array) -> pa.Array:
+        found = named.predict(model(), texts)
+        return pa.StructArray.from_arrays([*map(_sent, found.columns), pa.array(found.is_kept)], names)
+
+    packed = f"_nbspark_{uuid.uuid4().hex}"
+    scored = frame.select("*", arrow_function(predict, result)(text).alias(packed))
+    if settings.keep:
+        scored = scored.where(F.col(packed)["is_kept"])
+    added = []
+    for sent, field in zip(fields, typed.schema, strict=True):
+        values = F.col(packed)[sent.name]
+        values = F.map_from_entries(values) if pa.types.is_map(field.type) else values
+        added.append(values.cast(from_arrow_type(field.type)).alias(field.name))
+    return scored.select("*", *added).drop(packed)
 
 
-def _unpack_once(key: str, content: Callable[[], bytes]) -> Model:
-    if key not in _unpacked:
-        for old in list(_unpacked)[: len(_unpacked) + 1 - MODELS_PER_WORKER]:
-            del _unpacked[old]
-        _unpacked[key] = Model.from_bytes(content())
-    return _unpacked[key]
-
-
-def transform(model: Model, docs: DataFrame | Corpus, **options: Any) -> DataFrame:
-    refuse_unknown(options, PredictSettings, also=["text_col"])
-    corpus = Corpus.of(docs, ColumnSettings.among(options))
-    return predictions(model, corpus, PredictSettings.among(options)).drop(TOKENS)
-
-
-def predictions(model: Model, corpus: Corpus, settings: PredictSettings) -> DataFrame:
-    """Every row and column of the corpus, the new columns, and TOKENS."""
-    corpus.check_tokenizer(model.metadata.tokens)
-    types = {"prediction": "{}", "probability": "double", "known_terms": "bigint"}
-    types |= {"top_labels": _RANKED} if settings.top_labels else {}
-    types |= {"probabilities": _RANKED} if settings.probabilities else {}
-    taken = {name.lower() for name in corpus.frame.columns}
-    if clashes := [name for name in types if (settings.prefix + name).lower() in taken]:
-        raise InputError(
-            f"The input already has: {listed(settings.prefix + c for c in clashes)}. Set --prefix, such as nb_."
-        )
-    get, packed = on_workers(model, corpus.frame.sparkSession), f"_nbspark_{uuid.uuid4().hex}"
-    fields = ", ".join(f"{name} {kind.format('string')}" for name, kind in types.items())
-    udf = arrow_function(lambda texts: _predict(get(), texts, settings), f"struct<{fields}, tokens bigint>")
-    new = {
-        name: F.col(f"{packed}.{name}").cast(kind.format(model.metadata.classes.kind)) for name, kind in types.items()
-    }
-    if settings.probabilities:
-        new["probabilities"] = F.map_from_entries(new["probabilities"])
-    named = [value.alias(settings.prefix + name) for name, value in new.items()]
-    scored = corpus.frame.select("*", udf(corpus.text()).alias(packed))
-    return scored.select("*", *named, F.col(f"{packed}.tokens").alias(TOKENS)).drop(packed)
-
-
-def register(model: Model, spark: SparkSession, name: str) -> None:
-    get = on_workers(model, spark)
+def register(classifier: Classifier, spark: SparkSession, name: str) -> None:
+    """Make `name(text)` give the prediction in Spark SQL."""
+    columns = PredictionColumns(classifier, PredictSettings())
+    model = _on_workers(classifier, spark)
 
     def classify(texts: pa.Array) -> pa.Array:
-        local = get()
-        best = [part.winners for part in local.score(local.tokenizer.prepared(texts))]
-        return local.metadata.classes.array.take(np.concatenate([np.zeros(0, np.int64), *best]))
+        return columns.predict(model(), texts).columns[0]
 
-    spark.udf.register(name, arrow_function(classify, model.metadata.classes.kind))
+    spark.udf.register(name, arrow_function(classify, from_arrow_type(columns.schema.types[0])))
 
 
-def _predict(model: Model, texts: pa.Array, settings: PredictSettings) -> pa.Array:
-    names = pa.array(model.metadata.classes.names, pa.string())
-    blocks = model.score(model.tokenizer.prepared(texts) if len(texts) else pa.array([""]))
-    return pa.concat_arrays([_columns(model, part, names, settings) for part in blocks])[: len(texts)]
+def _on_workers(classifier: Classifier, spark: SparkSession) -> Callable[[], Classifier]:
+    """A getter for the model, which is sent only once in a session however many queries use it."""
+    if classifier not in _shared or _shared[classifier][0] is not spark:
+        _shared[classifier] = spark, share(spark, classifier)
+    return _shared[classifier][1]
 
 
-def _columns(model: Model, part: Scored, names: pa.Array, settings: PredictSettings) -> pa.Array:
-    probabilities = model.probabilities(part)
-    best = probabilities[np.arange(part.winners.size), part.winners]
-    prediction = names.take(pa.array(part.winners, mask=best < settings.threshold))
-    columns = {"prediction": prediction, "probability": pa.array(best), "known_terms": pa.array(part.known)}
-    if settings.top_labels:
-        order = np.argsort(-part.scores, axis=1, kind="stable")[:, : settings.top_labels]
-        columns["top_labels"] = _ranked(names, order, np.take_along_axis(probabilities, order, axis=1))
-    if settings.probabilities:
-        columns["probabilities"] = _ranked(names, np.indices(probabilities.shape)[1], probabilities)
-    return pa.StructArray.from_arrays([*columns.values(), pa.array(part.tokens)], [*columns, "tokens"])
+def _sent_type(kind: pa.DataType) -> pa.DataType:
+    return pa.list_(pa.struct({"key": kind.key_type, "value": kind.item_type})) if pa.types.is_map(kind) else kind
 
 
-def _ranked(names: pa.Array, classes: np.ndarray, probabilities: np.ndarray) -> pa.Array:
-    entries = pa.StructArray.from_arrays([names.take(classes.ravel()), probabilities.ravel()], ["label", "probability"])
-    return pa.ListArray.from_arrays(np.arange(0, classes.size + 1, classes.shape[1], dtype=np.int32), entries)
+def _sent(values: pa.Array) -> pa.Array:
+    if not pa.types.is_map(values.type):
+        return values
+    return pa.ListArray.from_arrays(values.offsets, pa.StructArray.from_arrays([values.keys, values.items], ["key", "value"]))
