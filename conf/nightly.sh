@@ -1,17 +1,20 @@
 #!/usr/bin/env bash
 # One night's work for cron, Airflow or any scheduler: nightly.sh 2026-03-01
-# Every step is safe to run again. The model keeps a sliding window of ninety days.
+# It is safe to run again, to skip, and to run on a night with no documents. docs/deployment.md lists its settings.
 set -euo pipefail
-day=$1
+day=${1:?the day whose documents to add}
 model=${MODEL:-hdfs:///models/tickets}
 input=${INPUT:-hdfs:///tickets}/day=$day
-submit() { spark-submit --properties-file "${PROPERTIES:-conf/spark.conf}" "jobs/$1.py" "${@:2}" --model "$model"; }
+gate=${GATE:?labelled documents that you trust, and that no model is trained on}
 
-# Today's documents are new to the model, so they are a fair test of it. Status 3 stops the night here.
-submit evaluate "$input" --min-accuracy 0.8
+run() {
+  if [[ ${ENGINE:-spark} == local ]]; then
+    nbspark "$@" --model "$model"
+  else
+    nbspark-submit --properties-file "${PROPERTIES:-conf/spark.conf}" "${JOBS:-jobs}/$1.py" "${@:2}" --model "$model"
+  fi
+}
 
-expired=$(date -d "$day - 90 days" +%F)
-forget=()
-if [[ ! $expired < ${FIRST_DAY:?the ID of the oldest daily batch} ]]; then forget=(--forget "$expired"); fi
-submit update "$input" --batch "$day" "${forget[@]}"
-submit prune --keep 7
+# If the new model is worse on the gate, nothing goes live, and status 3 stops the night here.
+run update "$input" --batch "$day" --allow-empty --keep-last "${KEEP_LAST:-90}" --gate "$gate"
+run prune --keep 7

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from nbspark.errors import NbsparkError
 
+STATUS_FLAG = "--status-file"
 INTERRUPTED = 128 + signal.SIGINT
 BROKEN_PIPE = 141  # 128 + SIGPIPE, which Windows does not define
 _USERS_MISTAKES = (PermissionError, NotADirectoryError, IsADirectoryError, FileExistsError)
@@ -35,12 +36,12 @@ def program() -> None:
 
 
 def job(command: str) -> None:
-    """The body of each script in jobs/. It also takes --status-file PATH, as its first two arguments."""
+    """The body of each script in jobs/. In cluster mode, nbspark-submit puts STATUS_FLAG and a path first."""
     _own_the_process()
     arguments = sys.argv[1:]
-    if arguments[:1] != ["--status-file"] or len(arguments) < 2:
+    if arguments[:1] != [STATUS_FLAG] or len(arguments) < 2:
         return main([command, *arguments])
-    from nbspark.cli.status_file import write_status
+    from nbspark.cli.submit import write_status
 
     outcome = run_command([command, *arguments[2:]])
     write_status(arguments[1], outcome)
@@ -50,18 +51,18 @@ def job(command: str) -> None:
 def run_command(arguments: Sequence[str]) -> Outcome:
     try:
         return _run_click(arguments)
-    except KeyboardInterrupt:
-        return Outcome(INTERRUPTED, "Interrupted.")
-    except Exception as error:
+    except (Exception, KeyboardInterrupt) as error:
         if "--verbose" in arguments:
             traceback.print_exc()
         return outcome_of(error)
 
 
-def outcome_of(error: Exception) -> Outcome:
+def outcome_of(error: BaseException) -> Outcome:
     """Status 2 is for what the user must mend, and 1 for what may pass, so that a scheduler knows when to retry."""
     from nbspark.spark.failures import DISK_FULL, root_cause
 
+    if isinstance(error, KeyboardInterrupt):
+        return Outcome(INTERRUPTED, "Interrupted.")
     if isinstance(error, NbsparkError):
         return Outcome(error.exit_status, str(error))
     if isinstance(error, MemoryError):

@@ -46,7 +46,13 @@ def site_properties() -> dict[str, str]:
     folder = _spark_conf_folder()
     if not folder or not (file := Path(folder, "spark-defaults.conf")).is_file():
         return {}
-    return dict(re.findall(r"^[ \t]*(spark\.[^\s=:]+)[ \t=:]+(.*?)\s*$", file.read_text("utf-8", "replace"), re.M))
+    return read_properties(file)
+
+
+def read_properties(file: Path) -> dict[str, str]:
+    """Spark's properties in a file of lines such as `spark.key value` or `spark.key=value`."""
+    text = re.sub(r"\\\r?\n\s*", "", file.read_text("utf-8", "replace"))  # a backslash continues a line
+    return dict(re.findall(r"^[ \t]*(spark\.[^\s=:]+)[ \t=:]+(.*?)\s*$", text, re.M))
 
 
 def _spark_conf_folder() -> str | None:

@@ -10,8 +10,8 @@ from typing import IO, TYPE_CHECKING, Any
 
 from nbspark.errors import InputError, NbsparkError, require
 from nbspark.files import machine
-from nbspark.files.locations import Location
-from nbspark.spark.detection import is_submitted, site_properties
+from nbspark.files.locations import Location, locate
+from nbspark.spark.detection import is_submitted, means_spark, site_properties
 from nbspark.spark.failures import recognize
 from nbspark.spark.java import provide_java
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 GIGABYTE = 1 << 30
 MAX_DRIVER_MEGABYTES = 16 * 1024
+_STORAGE_PROPERTIES = ("spark.hadoop.", "spark.jars", "spark.driver.extraClassPath")
 
 
 def session(
@@ -84,16 +85,20 @@ def default_properties(master: str | None) -> dict[str, str]:
     return defaults | {"spark.master": master, "spark.submit.deployMode": "client"}  # this process is the driver
 
 
-def locate_without_session(path: str) -> Location:
+def locate_without_session(path: str, properties: Mapping[str, str]) -> Location:
     """A path on Spark's file systems, for use before a session starts or after it has stopped."""
+    storage = {key: value for key, value in properties.items() if key.startswith(_STORAGE_PROPERTIES)}
+    if not means_spark({"conf": storage}, [path]):
+        return locate(path)
     require("pyspark", "spark")
-    from pyspark import SparkContext
+    from pyspark import SparkConf, SparkContext
 
     from nbspark.spark.hadoop import locate_in_jvm
 
     if not is_submitted():
         provide_java()
-    SparkContext._ensure_initialized()
+    local = {"spark.master": "local[1]", "spark.submit.deployMode": "client"}
+    SparkContext._ensure_initialized(conf=SparkConf().setAll(list((storage | local).items())))  # starts only the JVM
     jvm: Any = SparkContext._jvm
     return locate_in_jvm(path, jvm, jvm.org.apache.spark.deploy.SparkHadoopUtil.get().conf())
 
