@@ -30,6 +30,18 @@ class Probabilities(NamedTuple):
     has_class: np.ndarray  # documents × classes
     weights: np.ndarray
 
+    def to_records(self) -> np.ndarray:
+        """A record of fixed size for each document."""
+        records = np.empty(self.weights.size, _record_type(self.values.shape[1]))
+        for name, array in self._asdict().items():
+            records[name] = array
+        return records
+
+    @classmethod
+    def from_records(cls, data: bytes | np.ndarray, classes: int) -> "Probabilities":
+        records = np.frombuffer(data, _record_type(classes))
+        return cls(*(records[name].copy() for name in cls._fields))
+
 
 class Curve(NamedTuple):
     """The weight of one class's positives and negatives at each level of probability, lowest first."""
@@ -134,6 +146,10 @@ class ThresholdSample:
         self._longest_waits[lasts["label"]] = lasts["wait"]
         self._parts = [entries[places < self._limit]]
         self._waiting = 0
+
+
+def _record_type(classes: int) -> np.dtype:
+    return np.dtype([("values", np.float64, (classes,)), ("has_class", bool, (classes,)), ("weights", np.float64)])
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""How a model is measured, and how terms are ranked."""
+"""How a model is measured, and how terms and doubtful rows are listed."""
 
 from dataclasses import dataclass
 
@@ -8,18 +8,20 @@ from nbspark.options.model import STATISTICS
 
 
 @dataclass(frozen=True)
-class EvaluateSettings(Options):
+class ReportSettings(Options):
     report: str | None = option(None, str, "Also write a self-contained HTML report.", metavar="FILE.html")
-    min_accuracy: float = option(
-        0.0, float, "Exit with status 3 below this accuracy.", minimum=0, maximum=1, metavar="X"
-    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.report is not None and not self.report.lower().endswith((".html", ".htm")):
-            raise InputError(
-                f"--report replaces the file that it names, so that must end in .html, unlike {self.report!r}."
-            )
+            raise InputError(f"--report must end in .html, so that it cannot replace data. It is {self.report!r}.")
+
+
+@dataclass(frozen=True)
+class EvaluateSettings(ReportSettings):
+    min_accuracy: float = option(
+        0.0, float, "Exit with status 3 below this accuracy.", minimum=0, maximum=1, metavar="X"
+    )
 
 
 @dataclass(frozen=True)
@@ -28,3 +30,15 @@ class RankSettings(Options):
     top: int = option(20, int, "How many terms to list.", minimum=1, metavar="K")
     per_class: bool = option(False, bool, "List each class's own terms, against the rest.")
     min_docs: int = option(1, int, "List only terms found in this many documents.", minimum=1, metavar="N")
+    enough_docs: int = option(
+        5,
+        int,
+        "With --per-class and chi2, list first the terms in this many of the class's documents.",
+        minimum=0,
+        metavar="N",
+    )
+
+
+@dataclass(frozen=True)
+class AuditSettings(Options):
+    top: int = option(20, int, "How many rows to list.", minimum=1, metavar="N")
