@@ -1,97 +1,142 @@
-"""What one pass learns about the documents themselves, beside the counts of their terms."""
+"""One partition's pass over its documents, and what that pass learns beside the counts of their terms."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from nbspark.counts.accumulator import CountAccumulator
-from nbspark.counts.sample import Sample
+from nbspark.counts.documents import Documents
+from nbspark.counts.sample import Sampler
 from nbspark.counts.table import Counts
 from nbspark.labels.classes import refuse_too_many
-from nbspark.text.strings import MIXER, Strings, checked, chunks, offsets_of
+from nbspark.labels.resolving import NO_LABEL, RESERVED, SURPLUS, refuse_too_heavy
+from nbspark.text.strings import MIXER, Strings, chunks, offsets_from
 from nbspark.text.tokenizer import Tokenizer
 from nbspark.text.vocabulary import Vocabulary
 
 
 @dataclass
 class CorpusStats:
+    """Sums over documents, so the stats of partitions add up."""
+
     documents: Counter[str] = field(default_factory=Counter)  # by the label's spelling
+    weights: Counter[str] = field(default_factory=Counter)  # the same, in the documents' weight units
     unlabelled: int = 0
-    tokens: int = 0
-    fingerprint: int = 0  # a sum over the documents, so that their order does not matter
-    sample: Sample = field(default_factory=Sample.empty)
+    weightless: int = 0
+    tokens: int = 0  # in all the blocks that were emitted, to prove later that none was lost
+    hash_sum: int = 0
 
     @property
-    def content_id(self) -> str:
-        return f"{self.fingerprint % 2**64:016x}"
+    def fingerprint(self) -> str:
+        """Names the labels, texts and weights, whatever their order."""
+        return f"{self.hash_sum % 2**64:016x}"
 
     @classmethod
     def total(cls, parts: Iterable["CorpusStats"]) -> "CorpusStats":
         whole = cls()
         for part in parts:
             whole.documents.update(part.documents)
-            refuse_too_many(len(whole.documents))
+            refuse_too_many(len(whole.documents) - len(RESERVED))
+            whole.weights.update(part.weights)
             whole.unlabelled += part.unlabelled
+            whole.weightless += part.weightless
             whole.tokens += part.tokens
-            whole.fingerprint = (whole.fingerprint + part.fingerprint) % 2**64
-            whole.sample = Sample.total([whole.sample, part.sample])
+            whole.hash_sum += part.hash_sum
         return whole
 
 
-class PartitionCounter:
-    """One partition's pass. It hands over its counts whenever they reach their bound, and once at the end."""
+class _Entries(NamedTuple):
+    """Document i is counted `copies[j]` times under `spellings[j]`, for j from `offsets[i]` to `offsets[i + 1]`."""
 
-    def __init__(self, tokenizer: Tokenizer, sampling: bool, counting: bool = True) -> None:
-        self._tokenizer, self._sampling, self._counting = tokenizer, sampling, counting
-        self._census, self._labels, self._sizes, self._tally = (
-            CorpusStats(),
-            Vocabulary(),
-            np.zeros(0, np.int64),
-            CountAccumulator(),
+    offsets: np.ndarray
+    spellings: np.ndarray  # their numbers
+    copies: np.ndarray
+
+
+class PartitionCounter:
+    """With `counting` off it keeps only the stats and the sample, which is all that validation documents need."""
+
+    def __init__(self, tokenizer: Tokenizer, sampler: Sampler | None, counting: bool = True) -> None:
+        self._accumulator = CountAccumulator(tokenizer) if counting else None
+        self._sampler = sampler
+        self._stats = CorpusStats()
+        self._spellings = Vocabulary()
+        self._totals = np.zeros((0, 2), np.int64)  # for each spelling: its documents, and their weight
+
+    def count(self, batches: Iterable[Documents]) -> Iterator[Counts]:
+        """Counts whose sum is the partition's: some whenever they outgrow their memory, and the rest at the end."""
+        for documents in batches:
+            entries = self._entries(documents)
+            weights = entries.copies * np.repeat(documents.weights, np.diff(entries.offsets))
+            self._add_totals(documents, entries, weights)
+            hashes = np.empty(len(documents.texts), np.uint64)
+            for rows, texts in chunks(documents.texts):
+                hashes[rows] = texts.hashes()
+                if self._accumulator is None:
+                    continue
+                self._accumulator.add(texts, entries.offsets[rows.start : rows.stop + 1], entries.spellings, weights)
+                if self._accumulator.is_full:
+                    yield self._accumulator.pop(self._names())
+            self._stats.hash_sum += _hash_sum(documents, hashes)
+            if self._sampler is not None:
+                self._sampler.add(documents, hashes)
+        if self._accumulator is not None:
+            yield self._accumulator.pop(self._names())
+
+    def stats(self) -> CorpusStats:
+        for name, (documents, weight) in zip(self._names(), self._totals.tolist(), strict=True):
+            self._stats.documents[name] = documents
+            self._stats.weights[name] = weight
+        return self._stats
+
+    def _entries(self, documents: Documents) -> _Entries:
+        """An entry for each label, and one under a reserved spelling for a document that has not exactly one."""
+        offsets = documents.label_offsets
+        numbers = self._spellings.add(Strings.of(documents.labels.values)).astype(np.int64)
+        refuse_too_many(len(self._spellings) - len(RESERVED))
+        copies = np.ones(numbers.size, np.int64)
+        widths = np.diff(offsets)
+        unusual = np.flatnonzero(widths != 1)
+        if not unusual.size:
+            return _Entries(offsets, numbers, copies)
+        reserved = pa.array([NO_LABEL, SURPLUS]).take((widths[unusual] > 1).astype(np.int8))
+        return _Entries(
+            offsets_from(widths + (widths != 1)),
+            np.insert(numbers, offsets[unusual], self._spellings.add(Strings.of(reserved))),
+            np.insert(copies, offsets[unusual], np.abs(widths[unusual] - 1)),
         )
 
-    def read(self, texts: pa.Array, labels: pa.Array) -> Iterator[Counts]:
-        texts, labels, unlabelled = labelled(self._tokenizer.prepared(texts), labels)
-        self._census.unlabelled += unlabelled
-        names = Strings.of(labels)
-        classes, label_hashes, hashes = self._labels.add(names), names.hashes(), np.empty(len(texts), np.uint64)
-        refuse_too_many(len(self._labels))
-        sizes = np.bincount(classes, minlength=len(self._labels))
-        self._sizes = sizes + np.pad(self._sizes, (0, sizes.size - self._sizes.size))
-        for rows, chunk in chunks(texts):
-            hashes[rows] = chunk.hashes()
-            if self._counting:
-                tokens = self._tokenizer(chunk)
-                self._census.tokens += tokens.strings.starts.size
-                self._tally.add(tokens, classes[rows], np.ones(chunk.starts.size, np.int64))
-            if self._tally.is_full:
-                yield self.counts()
-        self._census.fingerprint += _fingerprint(hashes, label_hashes)
-        if self._sampling:
-            self._census.sample = self._census.sample.with_documents(hashes, labels, texts)
+    def _add_totals(self, documents: Documents, entries: _Entries, weights: np.ndarray) -> None:
+        if len(self._spellings) > len(self._totals):
+            self._totals = np.pad(self._totals, ((0, len(self._spellings) - len(self._totals)), (0, 0)))
+        np.add.at(self._totals[:, 0], entries.spellings, entries.copies)
+        np.add.at(self._totals[:, 1], entries.spellings, weights)
+        if documents.weight_unit > 1:
+            refuse_too_heavy(self._totals[:, 1].sum())
+        self._stats.unlabelled += documents.unlabelled
+        self._stats.weightless += documents.weightless
 
-    def counts(self) -> Counts:
-        return self._tally.pop(self._names())
-
-    def census(self) -> CorpusStats:
-        self._census.documents = Counter(dict(zip(self._names(), self._sizes.tolist(), strict=True)))
-        return CorpusStats.total([self._census])
-
-    def _names(self) -> Sequence[str]:
-        return self._labels.terms().to_pylist()
+    def _names(self) -> list[str]:
+        return self._spellings.terms().to_pylist()
 
 
-def labelled(texts: pa.Array, labels: pa.Array) -> tuple[pa.Array, pa.Array, int]:
-    """The rows that have a label, and the number of those that have none."""
-    labels = checked(labels)
-    rows = np.flatnonzero(np.diff(offsets_of(labels)))
-    missing = len(labels) - rows.size
-    return (texts.take(rows), labels.take(rows), missing) if missing else (texts, labels, 0)
+def _hash_sum(documents: Documents, text_hashes: np.ndarray) -> int:
+    """A sum of one hash for each document, in which a whole weight equals that many copies.
+
+    Stored models hold these sums as the fingerprints of their batches, so the formula must not change.
+    """
+    running = np.append(np.uint64(0), Strings.of(documents.labels.values).hashes().cumsum())
+    label_hashes = np.diff(running[documents.label_offsets])
+    hashes = _mixed((text_hashes + label_hashes * MIXER) * MIXER)
+    if documents.weight_unit > 1:
+        copies, fractions = np.divmod(documents.weights.astype(np.uint64), np.uint64(documents.weight_unit))
+        hashes = hashes * copies + _mixed(hashes) * fractions
+    return int(hashes.sum(dtype=np.uint64))
 
 
-def _fingerprint(texts: np.ndarray, labels: np.ndarray) -> int:
-    both = (texts + labels * MIXER) * MIXER
-    return int(((both ^ both >> np.uint64(32)) * MIXER).sum(dtype=np.uint64))
+def _mixed(hashes: np.ndarray) -> np.ndarray:
+    return (hashes ^ hashes >> np.uint64(32)) * MIXER

@@ -22,6 +22,7 @@ class Documents:
     weight_unit: int
     rows: np.ndarray  # where each document stood in its batch
     unlabelled: int  # how many rows were left out for having no label
+    weightless: int = 0  # and how many for a weight of 0
 
     @classmethod
     def of(cls, batch: pa.RecordBatch, tokenizer: Tokenizer, label_type: LabelType) -> "Documents":
@@ -47,6 +48,7 @@ class Documents:
             WEIGHT_UNIT if is_weighted else 1,
             rows,
             unlabelled=int(has_label.size - has_label.sum()),
+            weightless=int(has_label.sum() - rows.size),
         )
 
     @property

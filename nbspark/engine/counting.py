@@ -1,126 +1,129 @@
-"""The one pass over a corpus, and the sum of stored counts.
+"""The one pass over a corpus.
 
-Each partition counts in bounded memory and splits its terms into shards. The shuffle groups the blocks by shard, and
-one task adds up each group.
+Each partition counts in bounded memory, and cuts its counts into a block for each shard of the vocabulary. The blocks
+are grouped by shard and added up. A partition's stats and sample ride through the same shuffle, under numbers past the
+last shard, so that the corpus is read only once.
 """
 
 import pickle
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass
 from itertools import groupby
+from typing import Any, NamedTuple
 
 import pyarrow as pa
-from pyspark import TaskContext
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from nbspark.counts.corpus_stats import CorpusStats, PartitionCounter
-from nbspark.counts.packing import unpack
-from nbspark.counts.table import Counts
-from nbspark.engine.sharded import SCHEMA, ShardedCounts, cells, counts_row, row
+from nbspark.counts.documents import Documents
+from nbspark.counts.sample import Sample, Sampler
+from nbspark.engine.blocks import SCHEMA, Block, blocks_of, split_into_blocks
+from nbspark.engine.seam import Batches, Dataset
+from nbspark.engine.sharded import ShardedCounts, shard_count
+from nbspark.engine.summing import add_up
+from nbspark.labels.classes import WEIGHT_UNIT
+from nbspark.labels.spelling import LabelType
 from nbspark.options.tokens import TokenSettings
-from nbspark.spark.compat import parallelism
-from nbspark.spark.corpus import Corpus
-from nbspark.spark.reducing import Batches, reduced
 from nbspark.text.tokenizer import Tokenizer
 
-MIN_SHARDS = 32
-CENSUS_GROUPS = 16  # censuses cross the same shuffle, under negative shards, and at most this many reach the driver
-PAIRS_AT_ONCE = 2_000_000
+MAX_STATS_GROUPS = 16  # at most this many sums of stats reach the driver
+SAMPLE_PIECE_BYTES = 2**23  # a sample travels in pieces, because Spark bounds the size of a row
+
+
+class CorpusPass(NamedTuple):
+    counts: ShardedCounts
+    stats: CorpusStats
+    sample: Sample | None
+
+
+@dataclass(frozen=True)
+class PassSettings:
+    tokens: TokenSettings
+    label_type: LabelType
+    sample_megabytes: int | None  # None for no sample
+    counting: bool = True  # off for documents that only judge a model
 
 
 @contextmanager
-def counted(
-    corpus: Corpus, tokens: TokenSettings, sampling: bool, shards: int | None = None
-) -> Iterator[tuple[ShardedCounts, CorpusStats]]:
-    """Read the corpus once. The blocks are cached until the context ends."""
-    tasks = parallelism(corpus.frame.sparkSession)
-    shard_count, groups = shards or max(MIN_SHARDS, 2 * tasks), min(tasks, CENSUS_GROUPS)
-
-    def count(batches: Batches) -> Iterator[pa.RecordBatch]:
-        survey, context = PartitionCounter(Tokenizer(tokens), sampling), TaskContext.get()
-        for batch in batches:
-            for counts in survey.read(*batch.columns):
-                yield from _sharded(counts, shard_count)
-                del counts  # or it would stay in memory while the next are gathered
-        yield from _sharded(survey.counts(), shard_count)
-        yield row(-1 - (context.partitionId() if context else 0) % groups, pickle.dumps(survey.census()))
-
-    def add(batches: Batches) -> Iterator[pa.RecordBatch]:
-        for shard, group in groupby(cells(batches, "shard"), key=lambda cell: cell[0]):
-            if shard < 0:
-                yield row(shard, pickle.dumps(CorpusStats.total(pickle.loads(block) for _, block in group)))
-            else:
-                yield counts_row(shard, _total(unpack(block) for _, block in group))
-
-    frame = _by_shard(corpus.labelled().mapInArrow(count, SCHEMA), add).persist()
+def count_documents(documents: Dataset, settings: PassSettings, min_shards: int = 1) -> Iterator[CorpusPass]:
+    """Count a dataset of `text`, `label` and perhaps `weight`. The counts are cached until the context ends."""
+    documents = documents.pooled()
+    shards = max(shard_count(documents, settings.tokens), min_shards) if settings.counting else 0
+    steps = _Steps(settings, shards, documents.partitions, min(documents.partitions, MAX_STATS_GROUPS) or 1)
+    shuffled = documents.map_numbered(steps.count, SCHEMA).group_by("shard", steps.last_key + 1)
+    summed = shuffled.map(steps.add, SCHEMA).cached()
     try:
-        census = CorpusStats.total(pickle.loads(found.block) for found in frame.where("shard < 0").collect())
-        yield ShardedCounts(frame.where("shard >= 0"), shard_count, census.tokens), census
+        stats, sample = steps.unpack(summed.between("shard", shards, steps.last_key + 1).collect())
+        while sample is not None and not sample.is_complete:
+            sample = _sample_again(documents, settings, sample.bounds)
+        weight_unit = WEIGHT_UNIT if "weight" in documents.schema.names else 1
+        counts = ShardedCounts(summed.between("shard", 0, shards), shards, stats.tokens, weight_unit)
+        yield CorpusPass(counts, stats, sample)
     finally:
-        frame.unpersist()
+        summed.release()
 
 
-def sampled(corpus: Corpus, tokens: TokenSettings) -> CorpusStats:
-    """The census alone, for documents that only judge a model."""
-
-    def take(batches: Batches) -> CorpusStats:
-        survey = PartitionCounter(Tokenizer(tokens), sampling=True, counting=False)
-        for batch in batches:
-            list(survey.read(*batch.columns))
-        return survey.census()
-
-    return reduced(corpus.labelled(), take, CorpusStats.total)
+def _sample_again(documents: Dataset, settings: PassSettings, bounds: Any) -> Sample | None:
+    """A partition that held far more than its share of the sample could not send it all, and now knows what to send."""
+    only_sampling = PassSettings(settings.tokens, settings.label_type, settings.sample_megabytes, counting=False)
+    steps = _Steps(only_sampling, shards=0, partitions=documents.partitions, groups=1, sample_bounds=bounds)
+    return steps.unpack(documents.map_numbered(steps.count, SCHEMA).collect())[1]
 
 
-def summed(added: Sequence[ShardedCounts], subtracted: Sequence[ShardedCounts] = ()) -> ShardedCounts:
-    """The sum of some counts less that of others, with their labels renamed to classes."""
-    sources, shards = [*added, *subtracted], max(blocks.shards for blocks in added)
-    signs, renames = [1] * len(added) + [-1] * len(subtracted), [blocks.renames for blocks in sources]
+@dataclass(frozen=True)
+class _Steps:
+    """The keys of the shuffle are the shards, then `groups` keys for stats, and then as many for samples."""
 
-    def signed(source: int, block: pa.Buffer) -> Counts:
-        counts = unpack(block)
-        labels = tuple(renames[source].get(label, label) for label in counts.labels)
-        return replace(counts, labels=labels, values=counts.values if signs[source] > 0 else -counts.values)
+    settings: PassSettings
+    shards: int
+    partitions: int
+    groups: int
+    sample_bounds: Any = None
 
-    def add(batches: Batches) -> Iterator[pa.RecordBatch]:
-        for shard, group in groupby(cells(batches, "shard", "source"), key=lambda cell: cell[0]):
-            yield counts_row(shard, _total(signed(source, block) for _, source, block in group))
+    @property
+    def first_sample_key(self) -> int:
+        return self.shards + self.groups
 
-    frames = [_resharded(blocks, shards).withColumn("source", F.lit(at)) for at, blocks in enumerate(sources)]
-    while len(frames) > 1:
-        frames.append(frames.pop().unionByName(frames.pop()))
-    tokens = sum(sign * blocks.tokens for sign, blocks in zip(signs, sources, strict=True))
-    return ShardedCounts(_by_shard(frames[0], add), shards, tokens)
+    @property
+    def last_key(self) -> int:
+        return self.first_sample_key + self.groups - 1
+
+    def count(self, partition: int, batches: Batches) -> Iterator[pa.RecordBatch]:
+        tokenizer = Tokenizer(self.settings.tokens)
+        megabytes = self.settings.sample_megabytes
+        sampler = Sampler(self.partitions, self.sample_bounds, megabytes) if megabytes else None
+        counter = PartitionCounter(tokenizer, sampler, self.settings.counting)
+        tokens = 0
+        for counts in counter.count(Documents.of(batch, tokenizer, self.settings.label_type) for batch in batches):
+            for block in split_into_blocks(counts, self.shards):
+                tokens += block.tokens
+                yield block.row()
+            del counts  # or they would stay in memory while the next are gathered
+        stats = counter.stats()
+        stats.tokens = tokens
+        yield Block.other(self.shards + partition % self.groups, pickle.dumps(stats)).row()
+        content = pickle.dumps(sampler.sample()) if sampler else b""
+        for start in range(0, len(content), SAMPLE_PIECE_BYTES):
+            piece = partition, start, content[start : start + SAMPLE_PIECE_BYTES]
+            yield Block.other(self.first_sample_key + partition % self.groups, pickle.dumps(piece)).row()
+
+    def add(self, batches: Batches) -> Iterator[pa.RecordBatch]:
+        for key, blocks in groupby(blocks_of(batches), key=lambda block: block.shard):
+            if key < self.shards:
+                yield Block.of(key, add_up(block.counts() for block in blocks)).row()
+            elif key < self.first_sample_key:
+                yield Block.other(key, pickle.dumps(CorpusStats.total(_unpickled(blocks)))).row()
+            else:
+                yield from (block.row() for block in blocks)
+
+    def unpack(self, batches: Batches) -> tuple[CorpusStats, Sample | None]:
+        blocks = list(blocks_of(batches))
+        stats = CorpusStats.total(_unpickled(block for block in blocks if block.shard < self.first_sample_key))
+        pieces = sorted(_unpickled(block for block in blocks if block.shard >= self.first_sample_key))
+        by_partition = groupby(pieces, key=lambda piece: piece[0])
+        samples = [pickle.loads(b"".join(content for *_, content in own)) for _, own in by_partition]
+        return stats, Sample.total(samples) if samples else None
 
 
-def _by_shard(blocks: DataFrame, add: Callable[[Batches], Iterator[pa.RecordBatch]]) -> DataFrame:
-    """groupBy(shard), streamed: applyInArrow would hold a whole group in memory, and Spark 3.5 lacks it."""
-    grouped = blocks.repartition(parallelism(blocks.sparkSession), "shard").sortWithinPartitions("shard")
-    return grouped.mapInArrow(add, SCHEMA)
-
-
-def _sharded(counts: Counts, shards: int) -> Iterator[pa.RecordBatch]:
-    return (counts_row(shard, part) for shard, part in counts.split(shards))
-
-
-def _resharded(blocks: ShardedCounts, shards: int) -> DataFrame:
-    def split(batches: Batches) -> Iterator[pa.RecordBatch]:
-        for (block,) in cells(batches):
-            yield from _sharded(unpack(block), shards)
-
-    return blocks.frame if blocks.shards == shards else blocks.frame.mapInArrow(split, SCHEMA)
-
-
-def _total(parts: Iterable[Counts]) -> Counts:
-    """Memory follows the size of the sum, however many parts there are."""
-    held: list[Counts] = []
-    waiting = 0
-    for part in parts:
-        held.append(part)
-        waiting += part.classes.size
-        if waiting > max(PAIRS_AT_ONCE, 2 * held[0].classes.size):
-            held = [Counts.total(held)]
-            waiting = held[0].classes.size
-    return Counts.total(held)
+def _unpickled(blocks: Iterable[Block]) -> Iterator[Any]:
+    return (pickle.loads(block.content) for block in blocks if block.content)

@@ -1,149 +1,172 @@
-"""Counts on the cluster: a DataFrame with one packed block for each shard of the vocabulary."""
+"""Counts that an engine holds, with one block for each shard of the vocabulary, and ways to bring some to the driver."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
 
-from nbspark.counts.packing import pack, unpack
+from nbspark.counts.by_class import by_class
 from nbspark.counts.table import DOCUMENTS, OCCURRENCES, Counts
+from nbspark.engine.blocks import SCHEMA, TOKENS_MODULUS, Block, blocks_of
+from nbspark.engine.seam import Batches, Dataset, Engine
 from nbspark.errors import NbsparkError, TooLargeError
-from nbspark.files.locations import unglobbed
+from nbspark.files import machine
 from nbspark.labels.classes import Classes
-from nbspark.spark.compat import collected
-from nbspark.spark.reducing import Batches, reduced
+from nbspark.options.tokens import TokenSettings
 from nbspark.store.folder import Folder
 from nbspark.store.manifest import Table
 from nbspark.store.pending import PendingVersion
 
-# `tokens` is the block's sum of occurrences. Their total proves that no block was lost.
-SCHEMA = "shard int, tokens bigint, footprint bigint, block binary"
-_ARROW = pa.schema({"shard": pa.int32(), "tokens": pa.int64(), "footprint": pa.int64(), "block": pa.binary()})
-_WRITE_OPTIONS = {
-    "compression": "none",  # the blocks are compressed already
-    "parquet.enable.dictionary": "false",
-    "parquet.page.size.row.check.min": "1",  # rows are large, so size up each page and row group at every row
-    "parquet.page.size.row.check.max": "1",
-}
-DRIVER_THREADS = 4
+MIN_SHARDS = 16
+INPUT_BYTES_PER_SHARD = 2**28  # for single words; n-grams make more terms
+MAX_SHARDS_FOR_INPUT = 2**10  # the vocabulary grows more slowly than the corpus
+STORED_BYTES_PER_SHARD = 2**23  # about a million pairs of term and class
+MAX_DRIVER_THREADS = 4
+
 Keep = Callable[[Counts], Counts]
 
 
-def row(shard: int, block: bytes, tokens: int = 0, footprint: int = 0) -> pa.RecordBatch:
-    return pa.record_batch([[shard], [tokens], [footprint], [block]], schema=_ARROW)
+def shard_count(documents: Dataset, tokens: TokenSettings) -> int:
+    """Enough shards to keep every worker busy, and for a worker to add up one at a time."""
+    for_input = documents.input_size * tokens.longest_ngram**2 // INPUT_BYTES_PER_SHARD
+    return _power_of_two(max(MIN_SHARDS, 2 * documents.engine.parallelism, min(for_input, MAX_SHARDS_FOR_INPUT)))
 
 
-def counts_row(shard: int, counts: Counts, tokens: int | None = None) -> pa.RecordBatch:
-    tokens = int(counts.values[:, OCCURRENCES].sum()) if tokens is None else tokens
-    return row(shard, pack(counts), tokens, counts.footprint)
+def grown_shard_count(tables: Iterable[Table]) -> int:
+    """The shards for the sum of these tables: as many as they have, or more once they have grown large."""
+    tables = list(tables)
+    for_size = sum(table.size for table in tables) // STORED_BYTES_PER_SHARD
+    return max(_power_of_two(for_size), *(table.shards for table in tables))
 
 
-def cells(batches: Batches, *names: str) -> Iterator[tuple]:
-    """For each row, the named numbers and then the block."""
-    for batch in batches:
-        yield from zip(
-            *(batch[name].to_pylist() for name in names), (c.as_buffer() for c in batch["block"]), strict=True
-        )
-
-
-class Best(NamedTuple):
+class _Leaders(NamedTuple):
     counts: Counts | None  # None once they outgrow the limit
     tokens: int
 
 
 @dataclass(frozen=True)
 class ShardedCounts:
-    frame: DataFrame
+    """The blocks count each spelling of a label by itself. Spellings become classes as the blocks are read."""
+
+    blocks: Dataset
     shards: int
     tokens: int
-    renames: dict[str, str] = field(default_factory=dict)
+    weight_unit: int = 1
+    renames: Mapping[str, str] = field(default_factory=dict)  # only format 1 has them; see `Table`
 
     @classmethod
-    def read(cls, spark: SparkSession, folder: Folder, table: Table) -> "ShardedCounts":
-        reader = spark.read.schema(SCHEMA).option("parquet.page.verify-checksum.enabled", "true")
-        return cls(reader.parquet(unglobbed((folder.root / table.path).uri)), table.shards, table.tokens, table.renames)
+    def read(cls, engine: Engine, folder: Folder, table: Table) -> "ShardedCounts":
+        blocks = engine.read(folder.root / table.path, SCHEMA)
+        return cls(blocks, table.shards, table.tokens, table.weight_unit, table.renames)
 
-    def write(self, draft: PendingVersion, name: str) -> Table:
-        self.frame.write.options(**_WRITE_OPTIONS).parquet(draft.location(name).uri)
-        table = draft.sealed(name, self.shards, self.tokens, self.renames)
-        self._audit(self.tokens if table.size else -1)
-        return table
+    def write(self, version: PendingVersion, name: str) -> Table:
+        self.blocks.write(version.location(name))
+        path, size = version.seal(name)
+        if self.tokens and not size:
+            raise _lost_blocks()
+        return Table(path, size, self.shards, self.tokens, weight_unit=self.weight_unit)
+
+    def detached(self) -> "ShardedCounts":
+        """Held for as long as something refers to the result, so that the corpus is never read again."""
+        return replace(self, blocks=self.blocks.detached())
 
     def collect(self, classes: Classes, limit: int, keep: Keep | None = None) -> Counts:
-        """Every block's terms, or those that `keep` passes, provided that they need at most `limit` bytes."""
+        """All the terms, or those that `keep` lets through, provided that they need at most `limit` bytes."""
         read = self._reader(classes)
+        share = 2 * limit // self.shards + 2**22
 
         def narrow(batches: Batches) -> Iterator[pa.RecordBatch]:
-            assert keep is not None
-            for shard, tokens, block in cells(batches, "shard", "tokens"):
-                yield counts_row(shard, keep(read(block)), tokens)
+            for block in blocks_of(batches):
+                if keep:
+                    block = Block.of(block.shard, keep(read(block)))._replace(tokens=block.tokens)
+                # Shards are about equal in size. If one is far over its share, the whole is too large to send.
+                yield (block if block.footprint <= share else block._replace(content=None)).row()
 
-        if keep:
-            return ShardedCounts(self.frame.mapInArrow(narrow, SCHEMA), self.shards, self.tokens).collect(
-                classes, limit
+        is_surely_small = 0 < self.blocks.input_size <= limit // 4
+        wanted = self.blocks if is_surely_small and not keep else self.blocks.map(narrow, SCHEMA)
+        blocks = list(blocks_of(wanted.collect()))
+        self._check_tokens(sum(block.tokens for block in blocks))
+        size = sum(block.footprint for block in blocks)
+        if size > limit or any(block.content is None for block in blocks):
+            raise TooLargeError(
+                f"The terms need {size >> 20:,} MB in each worker, and the limit, --max-model-mb, is {limit >> 20:,}."
             )
-        # Shards are of a size, so one far past its share means that the whole is too large. It stays where it is.
-        fits = F.col("footprint") <= 2 * limit // self.shards + 2**22
-        batches = collected(self.frame.withColumn("block", F.when(fits, F.col("block"))))
-        rows = list(cells(batches, "tokens", "footprint"))
-        self._audit(sum(row[0] for row in rows))
-        if (size := sum(row[1] for row in rows)) > limit or any(row[2] is None for row in rows):
-            raise _too_large(f"{size >> 20:,} MB", limit)
-        with ThreadPoolExecutor(DRIVER_THREADS) as pool:
-            return Counts.stacked([Counts.empty(classes.names), *pool.map(read, (row[2] for row in rows))])
+        blocks.sort(key=lambda block: block.shard)
+        with ThreadPoolExecutor(min(machine.cores(), MAX_DRIVER_THREADS)) as pool:
+            parts = pool.map(partial(_already_by_class, classes) if keep else read, blocks)
+            return Counts.stacked([Counts.empty(classes.columns), *parts])
 
     def best(self, classes: Classes, limit: int, keep: Keep) -> Counts:
-        """`keep` of all the terms, for a `keep` that picks a bounded number of winners. Only those reach the driver."""
+        """The terms that `keep` picks out of all of them.
+
+        `keep` must pick a bounded number of winners. Each partition sends only its own winners to the driver.
+        """
         read = self._reader(classes)
 
-        def total(parts: Iterable[Best]) -> Best:
-            kept: Counts | None = Counts.empty(classes.names)
+        def combine(parts: Iterable[_Leaders]) -> _Leaders:
+            kept: Counts | None = Counts.empty(classes.columns)
             tokens = 0
             for part in parts:
                 tokens += part.tokens
                 kept = keep(Counts.stacked([kept, part.counts])) if kept and part.counts else None
-                kept = kept if kept and kept.footprint <= limit else None
-            return Best(kept, tokens)
+                if kept and kept.footprint > limit:
+                    kept = None
+            return _Leaders(kept, tokens)
 
-        def summarize(batches: Batches) -> Best:
-            return total(Best(read(block), tokens) for tokens, block in cells(batches, "tokens"))
+        def summarize(batches: Batches) -> _Leaders:
+            return combine(_Leaders(read(block), block.tokens) for block in blocks_of(batches))
 
-        best = reduced(self.frame, summarize, total)
-        self._audit(best.tokens)
-        if best.counts is None:
-            raise _too_large("more", limit)
-        return best.counts
+        leaders = self.blocks.pooled().reduce(summarize, combine)
+        self._check_tokens(leaders.tokens)
+        if leaders.counts is None:
+            raise TooLargeError(f"The selected terms need more than the limit, --max-model-mb {limit >> 20:,}.")
+        return leaders.counts
 
-    def pairs(self, classes: Classes) -> DataFrame:
-        """DataFrame(term, label, documents, occurrences)."""
-        read, names = self._reader(classes), classes.names
+    def pairs(self, classes: Classes) -> Dataset:
+        """A row for each term in each class that has it: term, label, documents and occurrences."""
+        read = self._reader(classes)
+        unit = classes.weight_unit
+        amount = pa.int64() if unit == 1 else pa.float64()
+        schema = pa.schema(
+            {"term": pa.string(), "label": classes.array.type, "documents": amount, "occurrences": amount}
+        )
 
         def unfold(batches: Batches) -> Iterator[pa.RecordBatch]:
-            for (block,) in cells(batches):
+            for block in blocks_of(batches):
                 counts = read(block)
-                terms, labels = counts.terms.cast(pa.string()).take(counts.rows), pa.array(names).take(counts.classes)
-                columns = [terms, labels, counts.values[:, DOCUMENTS], counts.values[:, OCCURRENCES]]
-                yield pa.record_batch(columns, ["term", "label", "documents", "occurrences"])
+                own = counts.classes < len(classes.names)  # without a multi-label model's column of totals
+                values = counts.values[own] if unit == 1 else counts.values[own] / unit
+                terms = counts.terms.cast(pa.string()).take(counts.rows[own])
+                labels = classes.array.take(counts.classes[own])
+                yield pa.record_batch([terms, labels, values[:, DOCUMENTS], values[:, OCCURRENCES]], schema=schema)
 
-        unfolded = self.frame.mapInArrow(unfold, "term string, label string, documents bigint, occurrences bigint")
-        return unfolded.withColumn("label", F.col("label").cast(classes.kind))
+        return self.blocks.map(unfold, schema)
 
-    def _reader(self, classes: Classes) -> Callable[[bytes | pa.Buffer], Counts]:
-        names, renames = classes.names, self.renames
-        return lambda block: unpack(block).relabelled(names, renames)
+    def _reader(self, classes: Classes) -> Callable[[Block], Counts]:
+        renamed = {spelling: classes.spellings.get(name, name) for spelling, name in self.renames.items()}
+        classes = replace(classes, spellings={**classes.spellings, **renamed})
+        return lambda block: by_class(block.counts(), classes)
 
-    def _audit(self, tokens: int) -> None:
-        if tokens != self.tokens:
-            raise NbsparkError(
-                "The counts that Spark wrote cannot all be read back, so nothing was saved. On a cluster, --model must "
-                "be on storage that the driver and every executor share, such as hdfs:// or s3a://, and the input "
-                "must not change during the run."
-            )
+    def _check_tokens(self, tokens: int) -> None:
+        if (tokens - self.tokens) % TOKENS_MODULUS:
+            raise _lost_blocks()
 
 
-def _too_large(needed: str, limit: int) -> TooLargeError:
-    return TooLargeError(f"The terms need {needed} in each worker, and --max-model-mb is {limit >> 20:,}.")
+def _already_by_class(classes: Classes, block: Block) -> Counts:
+    return block.counts().relabelled(classes.columns, {})
+
+
+def _power_of_two(at_least: int) -> int:
+    """Shards grow by doubling, so a growing model is seldom cut up anew."""
+    return 1 << max(at_least - 1, 0).bit_length()
+
+
+def _lost_blocks() -> NbsparkError:
+    return NbsparkError(
+        "The counts that were written cannot all be read back, so nothing was saved. On a cluster, --model must "
+        "be on storage that the driver and every executor share, such as hdfs:// or s3a://, and the input "
+        "must not change during the run."
+    )

@@ -4,6 +4,7 @@ Stored counts keep the input's own spellings. So the classes are worked out afre
 come out as one training on those batches would give them.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -22,6 +23,11 @@ NO_LABEL = "\0no label"
 SURPLUS = "\0surplus"
 RESERVED = (NO_LABEL, SURPLUS)
 
+_SPELLED_AS = {
+    "double": re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+(E-?\d+)?)?|-?Infinity", re.ASCII),
+    "boolean": re.compile("true|false"),
+}
+
 
 @dataclass(frozen=True)
 class LabelCounts:
@@ -30,6 +36,17 @@ class LabelCounts:
     label_type: LabelType
     documents: Mapping[str, int]
     weights: Mapping[str, int] | None = None  # in millionths, where the batch had weights
+
+    @classmethod
+    def of(cls, declared: LabelType, documents: Mapping[str, int], weights: Mapping[str, int] | None) -> "LabelCounts":
+        """JSON declares its labels' type by its first records, so the type is widened to fit the later ones."""
+        spellings = [spelling for spelling in documents if spelling not in RESERVED]
+        kind = declared.kind
+        if kind == "bigint" and not all(map(_is_long, spellings)):
+            kind = "double"
+        if kind in _SPELLED_AS and not all(map(_SPELLED_AS[kind].fullmatch, spellings)):
+            kind = "string"
+        return cls(LabelType(kind, declared.matching), dict(sorted(documents.items())), weights and dict(weights))
 
     @property
     def spellings(self) -> list[str]:
@@ -134,6 +151,10 @@ def _by_class(parts: Iterable[Mapping[str, int]], class_of: Mapping[str, str]) -
 
 def _documents_once(amounts: Mapping[str, int]) -> int:
     return sum(-amount if spelling == SURPLUS else amount for spelling, amount in amounts.items())
+
+
+def _is_long(spelling: str) -> bool:
+    return re.fullmatch(r"-?(0|[1-9][0-9]{0,18})", spelling) is not None and -(2**63) <= int(spelling) < 2**63
 
 
 def _are_numbers(spellings: Iterable[str]) -> bool:
