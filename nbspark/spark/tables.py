@@ -1,84 +1,88 @@
-"""A catalog table is written under another name, and renamed when complete."""
+"""Catalog tables as outputs. One that replaces another is written under a second name, and renamed when complete."""
 
 import re
 import uuid
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from pyspark.errors import AnalysisException, ParseException
 from pyspark.sql import DataFrame, SparkSession
 
 from nbspark.errors import InputError
-from nbspark.outputs.staging import ReadBack
+from nbspark.files.locations import Location, swap
+from nbspark.outputs.rows import Rows, Totals
 from nbspark.spark.failures import gist
+from nbspark.spark.saving import save
 
 _NAME = re.compile(r"((\w+|`[^`]+`)\.){0,3}(\w+|`\w+`)")
 
 
-def check_table(spark: SparkSession, name: str, overwrite: bool, protected: Sequence[str]) -> None:
-    if not _NAME.fullmatch(name):
-        raise InputError(f"--output-table {name!r} is not a table's name. Use letters, digits and _, as in db.scores.")
-    database = name.rpartition(".")[0]
-    if database and not spark.catalog.databaseExists(database):
-        raise InputError(f"The database of --output-table {name} does not exist. Create it first.")
-    if (identity := _identity(spark, name)) is None:
-        return
-    if any(_identity(spark, other) == identity for other in protected if _NAME.fullmatch(other)):
-        raise InputError(f"--output-table {name} is the table that this run reads. Choose another name.")
-    if spark.catalog.getTable(name).tableType in ("VIEW", "TEMPORARY"):
-        raise InputError(f"--output-table {name} is a view. Choose another name.")
-    if not overwrite:
-        raise InputError(f"The table {name} already exists. Set --overwrite to replace it.")
+@dataclass(frozen=True)
+class Table:
+    spark: SparkSession
+    name: str
+    overwrite: bool = False
+    takes_records = False
 
+    def check(self, input_table: str | None, reads: Sequence[Location]) -> None:
+        """Refuse a name that is not safe to write."""
+        name = self.name
+        if not _NAME.fullmatch(name):
+            raise InputError(f"--output-table {name!r} is not a table's name. Use letters, digits and _, as in db.scores.")
+        database = name.rpartition(".")[0]
+        if database and not self.spark.catalog.databaseExists(database):
+            raise InputError(f"The database of --output-table {name} does not exist. Create it first.")
+        if (identity := self._identity()) is None:
+            return
+        if self.spark.catalog.getTable(name).tableType in ("VIEW", "TEMPORARY"):
+            raise InputError(f"--output-table {name} is a view. Choose another name.")
+        is_input = input_table is not None and Table(self.spark, input_table)._identity() == identity
+        if is_input or not set(reads).isdisjoint(scanned_files(self.spark.table(name))):
+            raise InputError(f"--output-table {name} is the table that this run reads. Choose another name.")
+        if not self.overwrite:
+            raise InputError(f"The table {name} already exists. Set --overwrite to replace it.")
 
-@contextmanager
-def staged_table(frame: DataFrame, name: str) -> Iterator[ReadBack]:
-    """Gives a way to read the staged rows, and publishes them if the block ends well."""
-    spark, staged = frame.sparkSession, _sibling(name)
-    try:
-        _save(frame, staged, name)
-        yield lambda: spark.table(staged)
-        _publish(spark, staged, name)
-    finally:
-        spark.sql(f"DROP TABLE IF EXISTS {staged}")
+    def write(self, rows: Rows) -> Totals:
+        if not (self.overwrite and self.exists()):
+            # Spark registers a new table only when its rows are complete, and some catalogs cannot rename one.
+            return save(rows.dataset, self._create)
+        staged = self._sibling()
+        try:
+            totals = save(rows.dataset, staged._create)
+            swap(staged, self, aside=self._sibling())
+            return totals
+        finally:
+            staged.delete()
 
+    def exists(self) -> bool:
+        return self.spark.catalog.tableExists(self.name)
 
-def _identity(spark: SparkSession, name: str) -> tuple[str, ...] | None:
-    try:
-        table = spark.catalog.getTable(name)
-    except (AnalysisException, ParseException):
-        return None
-    return tuple(part.lower() for part in (table.catalog or "", *(table.namespace or ()), table.name))
+    def rename(self, target: "Table") -> None:
+        """The new name has no catalog in it, since not every catalog accepts one there."""
+        try:
+            self.spark.sql(f"ALTER TABLE {self.name} RENAME TO {'.'.join(target.name.split('.')[-2:])}")
+        except AnalysisException as error:
+            raise InputError(
+                f"Cannot rename the table {self.name}: {gist(error)} Give --output-table a name that is not in use."
+            ) from None
 
+    def delete(self) -> None:
+        self.spark.sql(f"DROP TABLE IF EXISTS {self.name}")
 
-def _sibling(name: str) -> str:
-    database, dot, _ = name.rpartition(".")
-    return f"{database}{dot}nbspark_staged_{uuid.uuid4().hex}"
+    def _create(self, frame: DataFrame) -> None:
+        try:
+            frame.write.saveAsTable(self.name)
+        except AnalysisException as error:
+            raise InputError(f"Cannot write the table {self.name}: {gist(error)}") from None
 
+    def _identity(self) -> tuple[str, ...] | None:
+        """The full name, which is the same however the table was spelled."""
+        try:
+            table = self.spark.catalog.getTable(self.name)
+        except (AnalysisException, ParseException):
+            return None
+        return tuple(part.lower() for part in (table.catalog or "", *(table.namespace or ()), table.name))
 
-def _save(frame: DataFrame, table: str, name: str) -> None:
-    try:
-        frame.write.saveAsTable(table)
-    except AnalysisException as error:
-        raise InputError(f"Cannot write the table {name}: {gist(error)}") from None
-
-
-def _publish(spark: SparkSession, result: str, name: str) -> None:
-    if not spark.catalog.tableExists(name):
-        return _rename(spark, result, name)
-    old = _sibling(name)
-    _rename(spark, name, old)
-    try:
-        _rename(spark, result, name)
-    except BaseException:
-        _rename(spark, old, name)
-        raise
-    spark.sql(f"DROP TABLE {old}")
-
-
-def _rename(spark: SparkSession, table: str, name: str) -> None:
-    """The new name has no catalog in it, since not every catalog accepts one there."""
-    try:
-        spark.sql(f"ALTER TABLE {table} RENAME TO {'.'.join(name.split('.')[-2:])}")
-    except AnalysisException as error:
-        raise InputError(f"Cannot name the table {name}: {gist(error)}") from None
+    def _sibling(self) -> "Table":
+        database, dot, _ = self.name.rpartition(".")
+        return Table(self.spark, f"{database}{dot}nbspark_staged_{uuid.uuid4().hex}")

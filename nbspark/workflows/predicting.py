@@ -14,7 +14,7 @@ from nbspark.model.classifier import Classifier
 from nbspark.options.outputs import OutputSettings, PredictSettings
 from nbspark.outputs.columns import PredictionColumns, Predictions
 from nbspark.outputs.destinations import Destination, check_output
-from nbspark.outputs.records import check_keys_free
+from nbspark.outputs.records import keys_in_use
 from nbspark.outputs.rows import WRITTEN, Rows, attach_totals
 
 MAX_CELLS = 2**20  # new values in one batch
@@ -91,7 +91,7 @@ def _score_records(
     model: Callable[[], Classifier], columns: PredictionColumns, schema: pa.Schema, batch: pa.RecordBatch
 ) -> pa.RecordBatch:
     scored = _with_predictions([batch["record"]], columns.predict(model(), batch["text"]), schema)
-    check_keys_free(scored["record"], columns)
+    columns.check_free(keys_in_use(scored["record"], columns.schema.names))
     return scored
 
 
