@@ -1,12 +1,18 @@
-"""Scores to probabilities. Dividing a document's scores by one temperature never changes which class wins."""
+"""From scores to probabilities. The numbers in a calibration are fitted by tuning.calibrating."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+MAX_SCORE = 1e6  # stands in for an infinite score, in sums that need finite ones
+
 
 class Calibration(NamedTuple):
-    """Scores are multiplied by exp(offset) · length^power, where length counts the document's known tokens."""
+    """For one label a document: scores are multiplied by exp(offset) · length^power before the softmax.
+
+    A document's length is its number of known tokens. One factor for all its scores cannot change the winner.
+    """
 
     offset: float
     power: float
@@ -16,45 +22,54 @@ class Calibration(NamedTuple):
         return np.where(lengths > 0, np.exp(self.offset + self.power * np.log(np.maximum(lengths, 1))), 1.0)
 
 
-def posterior(scores: np.ndarray, lengths: np.ndarray, calibration: Calibration | None) -> np.ndarray:
-    odds = scores - scores.max(axis=1, keepdims=True)
+class LabelCalibration(NamedTuple):
+    """For several labels a document: a logistic regression on `label_features`, with an offset for each label."""
+
+    power: float
+    slopes: list[float]  # one for each feature
+    offsets: dict[str, float]  # by class name; a label that came later has none
+
+    def log_odds(self, scores: np.ndarray, lengths: np.ndarray, names: Sequence[str]) -> np.ndarray:
+        """Documents × labels."""
+        total = np.array([self.offsets.get(name, 0.0) for name in names])
+        for slope, feature in zip(self.slopes, label_features(scores, lengths, self.power), strict=True):
+            total = total + slope * feature
+        return total
+
+
+def label_features(scores: np.ndarray, lengths: np.ndarray, power: float) -> list[np.ndarray]:
+    """A constant, each label's score, its distance below the document's best score, and whether it is the best.
+
+    Each is documents × labels, or broadcasts to that. asinh tames the huge log odds that naive Bayes gives.
+    """
+    tamed = np.arcsinh(np.clip(scores, -MAX_SCORE, MAX_SCORE) * np.maximum(lengths, 1)[:, None] ** power)
+    gaps = tamed - tamed.max(axis=1, keepdims=True)
+    return [np.ones((1, 1)), tamed, gaps, gaps == 0]
+
+
+def sigmoid(log_odds: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-log_odds))
+
+
+def softmax(scores: np.ndarray, lengths: np.ndarray, calibration: Calibration | None) -> np.ndarray:
+    """Documents × classes, each row adding up to 1."""
+    odds = scores - np.take_along_axis(scores, scores.argmax(axis=1)[:, None], axis=1)  # quicker than max
     if calibration:
         odds *= calibration.factors(lengths)[:, None]
     np.exp(odds, out=odds)
-    odds /= odds.sum(axis=1, keepdims=True)
+    odds /= np.einsum("dk->d", odds)[:, None]
     return odds
 
 
-def calibrate(scores: np.ndarray, lengths: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> Calibration | None:
-    """Fit held-out scores so that the winner's probability is the chance that it is right.
-
-    That is the probability which users read and set thresholds on. As in Platt's method the targets stop just short
-    of 0 and 1, so that a sample without mistakes still gives a finite answer.
-    """
-    from scipy.optimize import minimize
-
-    gaps = scores - scores.max(axis=1, keepdims=True)
-    best = gaps.argmax(axis=1)
-    gaps[np.arange(best.size), best] = -np.inf
-    runner_up = gaps.max(axis=1)
-    usable = (lengths > 0) & np.isfinite(runner_up)
-    if not (runner_up[usable] < 0).any():
-        return None
-    rest, runner_up, weights = gaps[usable] - runner_up[usable, None], runner_up[usable], weights[usable]
-    targets = ((best == truth)[usable] * weights.sum() + 1) / (weights.sum() + 2)
-    logs = np.log(lengths[usable])
-    centre, finite_rest = logs.mean(), np.where(np.isfinite(rest), rest, 0)
-
-    def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
-        factors = np.exp(point[0] + point[1] * (logs - centre))
-        rivals = np.exp(rest * factors[:, None])
-        mass = rivals.sum(axis=1)
-        against = factors * runner_up + np.log(mass)  # the log odds against the winner
-        losses = np.logaddexp(0, against) - (1 - targets) * against
-        slopes = np.exp(-np.logaddexp(0, -against)) - (1 - targets)
-        slopes *= weights * factors * (runner_up + (rivals * finite_rest).sum(axis=1) / mass)
-        return weights @ losses / weights.sum(), np.array([slopes.sum(), slopes @ (logs - centre)]) / weights.sum()
-
-    start = -np.log(-runner_up.mean())
-    offset, power = minimize(loss, [start, 0], jac=True, bounds=[(start - 12, start + 12), (-1.5, 1)]).x
-    return Calibration(float(offset - power * centre), float(power))
+def to_probabilities(
+    scores: np.ndarray,
+    lengths: np.ndarray,
+    calibration: Calibration | LabelCalibration | None,
+    names: Sequence[str],
+    is_multilabel: bool,
+) -> np.ndarray:
+    """Documents × classes. With several labels a document, each label has a probability of its own."""
+    if isinstance(calibration, LabelCalibration):
+        return sigmoid(calibration.log_odds(scores, lengths, names))
+    return sigmoid(scores) if is_multilabel else softmax(scores, lengths, calibration)

@@ -1,69 +1,87 @@
-"""The fitted model. It scores with no JVM; the methods that need Spark import it when they are called."""
+"""The fitted model: it scores, decides and explains, with no Spark and no storage."""
 
-import os
-from collections.abc import Iterable, Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from itertools import chain, pairwise
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from nbspark.counts.table import Counts
 from nbspark.errors import InputError
-from nbspark.model import explanation
-from nbspark.model import weights_file as weights
-from nbspark.model.calibration import posterior
+from nbspark.model import explanation, weights_file
+from nbspark.model.calibration import to_probabilities
+from nbspark.model.decisions import decide_class, decide_labels
+from nbspark.model.likelihoods import likelihoods, most_telling_terms
+from nbspark.model.linear import find_winners
 from nbspark.model.metadata import ModelMetadata
-from nbspark.model.scorer import Scorer, winners
-from nbspark.model.variants import VARIANTS, Margins
+from nbspark.model.refinement import Refinement
+from nbspark.model.scorer import Scorer
+from nbspark.model.weights import Margins
 from nbspark.text.strings import Strings, chunks
 from nbspark.text.tokenizer import Text, Tokenizer
 from nbspark.text.vocabulary import UNKNOWN, Vocabulary
 
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
-
 MAX_CELLS = 2**19  # documents × classes scored at once
+BYTES_PER_TASK = 2**20  # `predict` shares a larger batch among threads
+Result = TypeVar("Result")
+Loaded = TypeVar("Loaded", bound="Classifier")
 
 
 class Scored(NamedTuple):
-    """Some consecutive documents."""
+    """The scores of one block of documents."""
 
-    scores: np.ndarray
-    winners: np.ndarray
-    known: np.ndarray
-    tokens: np.ndarray
+    scores: np.ndarray  # documents × classes
+    known: np.ndarray  # how many of each document's tokens the model knows
+    tokens: np.ndarray  # how many tokens each has
+    winners: np.ndarray  # the class with the highest score; `Classifier.decide` gives the prediction
 
 
-class Model:
-    """Made by `nbspark.train` or `nbspark.load`."""
+class Classifier:
+    """One instance may be used from many threads at once."""
 
-    def __init__(self, metadata: ModelMetadata, counts: Counts, packed: bytes | None = None) -> None:
+    def __init__(
+        self, metadata: ModelMetadata, counts: Counts, refinement: Refinement | None = None, packed: bytes | None = None
+    ) -> None:
         self.metadata = metadata
         self.counts = counts  # the terms in use, with the one column that the variant reads
-        self.origin: Any = None  # where the full counts are, for `save`
-        self.details: dict[str, Any] = {}  # about the version, and the run that made it
+        self.refinement = refinement  # it is stored even while unused, so that updates can go on learning
         self._packed = packed
+        self._lock = threading.Lock()
+        self._tables: tuple[Vocabulary, Scorer] | None = None
+
+    @property
+    def parts(self) -> tuple[ModelMetadata, Counts, Refinement | None, bytes | None]:
+        """The constructor's arguments, from which a subclass makes the same model."""
+        return self.metadata, self.counts, self.refinement, self._packed
 
     @classmethod
-    def from_bytes(cls, packed: bytes, where: object = "The model") -> "Model":
-        return cls(*weights.unpack(packed, where), packed)
+    def from_bytes(cls: type[Loaded], packed: bytes, where: object = "The model") -> Loaded:
+        return cls(*weights_file.unpack(packed, where), packed)
 
     def to_bytes(self) -> bytes:
         """The weights file: what is stored, exported and sent to workers."""
-        self._packed = self._packed or weights.pack(self.metadata, self.counts)
+        self._packed = self._packed or weights_file.pack(self.metadata, self.counts, self.refinement)
         return self._packed
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model.from_bytes, (self.to_bytes(),)
+        return type(self).from_bytes, (self.to_bytes(),)
 
     def __repr__(self) -> str:
-        settings, size = self.metadata.settings, f"{len(self.labels)} classes, {len(self.counts.terms):,} terms"
-        return f"<nbspark.Model {settings.variant}, alpha={settings.alpha:g}, {size}>"
+        settings = self.metadata.settings
+        kind = f"{settings.variant}, alpha={settings.alpha:g}" + ", refined" * self.metadata.is_refined
+        return f"<nbspark.{type(self).__name__} {kind}, {len(self.labels)} classes, {len(self.counts.terms):,} terms>"
 
     @property
     def labels(self) -> list[Any]:
         return list(self.metadata.classes.labels)
+
+    @property
+    def is_multilabel(self) -> bool:
+        return self.metadata.classes.is_multilabel
 
     @property
     def terms(self) -> list[str]:
@@ -73,84 +91,148 @@ class Model:
     @property
     def summary(self) -> dict[str, Any]:
         """What the commands print with --json."""
-        return self.metadata.summary() | {"terms": len(self.counts.terms)} | self.details
+        return self.metadata.summary() | {"terms": len(self.counts.terms)}
 
     @property
     def priors(self) -> dict[Any, float]:
         """P(class), by label."""
-        return dict(zip(self.labels, self.metadata.classes.priors(self.metadata.settings.priors).tolist(), strict=True))
+        log_priors = self.scorer.log_priors[None, : len(self.labels)]
+        classes = self.metadata.classes
+        if self.is_multilabel:
+            priors = to_probabilities(log_priors, np.zeros(1), None, classes.names, is_multilabel=True)[0]
+        else:
+            priors = classes.priors(self.metadata.settings.priors)
+        return dict(zip(self.labels, priors.tolist(), strict=True))
 
     def likelihood(self, term: str) -> dict[Any, float]:
         """P(term | class), by label. The complement variants give P(term | any other class)."""
         for spelling in (term, " ".join(self.tokenize(term))):
             if (row := self.rows_of([spelling])[0]) != UNKNOWN:
-                logs = self.scorer.variant.log_likelihood(self.scorer.row_weights(row))
-                return dict(zip(self.labels, np.exp(logs).tolist(), strict=True))
+                return dict(zip(self.labels, likelihoods(self.metadata, self.counts, row).tolist(), strict=True))
         raise InputError(f"The model does not use the term {term!r}.")
 
     def tokenize(self, text: Text) -> list[str]:
         return self.tokenizer.tokenize(text)
 
     def predict(self, texts: Iterable[Text]) -> list[Any]:
-        labels = self.metadata.classes.labels
-        return [labels[at] for part in self.score(self.tokenizer.array(texts)) for at in part.winners.tolist()]
+        """Each document's label, or its list of labels, most probable first, if the model gives several."""
+        return list(chain.from_iterable(self._map_blocks(self._predictions, texts)))
 
     def predict_proba(self, texts: Iterable[Text]) -> np.ndarray:
         """Documents × classes, with the columns in the order of `labels`."""
-        parts = [self.probabilities(part) for part in self.score(self.tokenizer.array(texts))]
-        return np.concatenate(parts) if parts else np.zeros((0, len(self.labels)))
+        return np.concatenate([np.zeros((0, len(self.labels))), *self._map_blocks(self.probabilities, texts)])
 
     def explain(self, text: Text) -> dict[str, Any]:
-        """Why the winner beat the runner-up, term by term."""
-        return explanation.explain(self, text)
+        """Why the prediction beat the runner-up, term by term."""
+        return explanation.explain(self._analyse(text))
+
+    def term_pulls(self, text: Text, label: int, other: int | None = None) -> dict[str, float]:
+        """How far each term moves the document towards class number `label`, and away from class number `other`."""
+        return explanation.term_pulls(self._analyse(text), label, other)
 
     def top_terms(self, count: int = 10) -> dict[Any, list[str]]:
         """Each class's most telling terms."""
-        return explanation.top_terms(self, count)
-
-    def transform(self, docs: "DataFrame", **options: Any) -> "DataFrame":
-        """Add prediction, probability and known_terms. Lazy, and works on streams."""
-        from nbspark.spark.scoring import transform
-
-        return transform(self, docs, **options)
-
-    def register(self, spark: "SparkSession", name: str = "classify") -> None:
-        """Make `name(text)` give the predicted label in Spark SQL."""
-        from nbspark.spark.scoring import register
-
-        register(self, spark, name)
-
-    def save(self, path: str | os.PathLike[str], spark: "SparkSession | None" = None) -> None:
-        """Add this model, with its counts, to a model folder as the next version."""
-        from nbspark.workflows.stored import save
-
-        save(self, path, spark)
+        return dict(zip(self.labels, most_telling_terms(self.metadata, self.counts, count), strict=True))
 
     def score(self, texts: pa.Array) -> Iterator[Scored]:
-        """Prepared texts, in blocks of bounded size."""
-        for _, chunk in chunks(texts, most_rows=max(MAX_CELLS // len(self.metadata.classes.names), 1)):
+        """Score prepared texts, in blocks of bounded size."""
+        vocabulary, scorer = self._load_tables()
+        for _, chunk in chunks(texts, max(MAX_CELLS // len(self.metadata.classes.names), 1)):
             tokens = self.tokenizer(chunk)
-            bags = self._vocabulary.bags(tokens)
-            scores = self.scorer.scores(bags)
-            yield Scored(scores, winners(scores), bags.lengths, tokens.offsets[1:] - tokens.offsets[:-1])
+            bags = vocabulary.bags(tokens)
+            scores = scorer.scores(bags)
+            if self.refinement and self.metadata.is_refined:
+                scores = self.refinement.scores(tokens, scores)
+            yield Scored(scores, bags.lengths, np.diff(tokens.offsets), find_winners(scores))
 
     def probabilities(self, scored: Scored) -> np.ndarray:
-        return posterior(scored.scores, self.scorer.variant.evidence(scored.known), self.metadata.calibration)
+        """Documents × classes."""
+        is_refined = self.metadata.is_refined
+        lengths = np.maximum(scored.known, 1) if is_refined else self.scorer.variant.calibration_lengths(scored.known)
+        names = self.metadata.classes.names
+        return to_probabilities(scored.scores, lengths, self.metadata.calibration, names, self.is_multilabel)
+
+    def decide(self, scored: Scored, probabilities: np.ndarray | None = None) -> np.ndarray:
+        """Each document's class number; or, with several labels, a documents × classes matrix of booleans."""
+        tuning = self.metadata.tuning
+        if not self.is_multilabel and tuning.operating_point is None:
+            return scored.winners
+        probabilities = self.probabilities(scored) if probabilities is None else probabilities
+        if self.is_multilabel:
+            return decide_labels(probabilities, self.metadata.classes, tuning.label_rule, tuning.operating_point)
+        return decide_class(scored.winners, probabilities, self.metadata.classes, tuning.operating_point)
 
     def rows_of(self, terms: list[str]) -> np.ndarray:
-        return self._vocabulary.find(Strings.of(pa.array(terms, pa.large_string())))
+        """Where these terms are in `counts`, or UNKNOWN."""
+        return self._load_tables()[0].find(Strings.of(pa.array(terms, pa.large_string())))
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
         return Tokenizer(self.metadata.tokens)
 
-    @cached_property
+    @property
     def scorer(self) -> Scorer:
-        settings, classes = self.metadata.settings, self.metadata.classes
-        assert settings.variant is not None and settings.alpha is not None
-        margins, priors = Margins(self.counts, classes.sizes), classes.priors(settings.priors)
-        return Scorer(VARIANTS[settings.variant], settings.alpha, self.counts, margins, priors)
+        return self._load_tables()[1]
 
-    @cached_property
-    def _vocabulary(self) -> Vocabulary:
-        return Vocabulary.of(self.counts.terms)
+    def _load_tables(self) -> tuple[Vocabulary, Scorer]:
+        """Built at first use, because training and inspecting do not need them."""
+        with self._lock:
+            if self._tables is None:
+                classes = self.metadata.classes
+                with ThreadPoolExecutor(1) as pool:
+                    vocabulary = pool.submit(Vocabulary.of, self.counts.terms)
+                    scorer = Scorer(self.metadata.settings, classes, self.counts, Margins(self.counts, classes.sizes))
+                self._tables = vocabulary.result(), scorer
+            return self._tables
+
+    def _map_blocks(self, work: Callable[[Scored], Result], texts: Iterable[Text]) -> list[Result]:
+        """`work` of each scored block of Python's documents, in order."""
+        prepared = self.tokenizer.array(_text_column(texts))
+        tasks = prepared.nbytes // BYTES_PER_TASK
+        if tasks < 2:
+            return [work(scored) for scored in self.score(prepared)]
+        cuts = [len(prepared) * task // tasks for task in range(tasks + 1)]
+        slices = [prepared[start:stop] for start, stop in pairwise(cuts)]
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            return list(chain.from_iterable(pool.map(lambda part: list(map(work, self.score(part))), slices)))
+
+    def _predictions(self, scored: Scored) -> list[Any]:
+        labels = self.metadata.classes.labels
+        if not self.is_multilabel:
+            return [labels[number] for number in self.decide(scored).tolist()]
+        probabilities = self.probabilities(scored)
+        documents, numbers = np.nonzero(self.decide(scored, probabilities))
+        order = np.lexsort((-probabilities[documents, numbers], documents))
+        lists: list[list[Any]] = [[] for _ in probabilities]
+        for document, number in zip(documents[order].tolist(), numbers[order].tolist(), strict=True):
+            lists[document].append(labels[number])
+        return lists
+
+    def _analyse(self, text: Text) -> explanation.Analysis:
+        prepared = self.tokenizer.array([text])
+        (scored,) = self.score(prepared)
+        probabilities = self.probabilities(scored)
+        tokens = self.tokenizer(Strings.of(prepared))
+        refinement = self.refinement if self.metadata.is_refined else None
+        return explanation.Analysis(
+            classes=self.metadata.classes,
+            scorer=self.scorer,
+            vocabulary=self.counts.terms,
+            bags=self._load_tables()[0].bags(tokens),
+            tokens=tokens.strings.to_list(),
+            refined=refinement.explain(tokens) if refinement else None,
+            scores=scored.scores[0],
+            probabilities=probabilities[0],
+            decision=self.decide(scored, probabilities)[0],
+        )
+
+
+def _text_column(texts: Any) -> Any:
+    """A pandas or Arrow table stands for its column `text`. Iterating over one would give its column names."""
+    names = getattr(texts, "column_names", None) or getattr(texts, "columns", None)
+    if names is None:
+        return texts
+    matches = [name for name in names if str(name).strip().lower() == "text"]
+    if len(matches) != 1:
+        raise InputError("This table does not have one column named text. Give the column itself: table['body'].")
+    return texts[matches[0]]

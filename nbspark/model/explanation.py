@@ -1,86 +1,154 @@
-"""A prediction taken apart into its terms, and the terms that tell each class."""
+"""A prediction taken apart into its terms. The parts add up to the score: prior + terms + absent = total."""
 
 import math
-from collections import Counter
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from nbspark.counts.selection import leaders
-from nbspark.model.variants import bernoulli
-from nbspark.text.tokenizer import Text
-from nbspark.text.vocabulary import UNKNOWN, Bags
-
-if TYPE_CHECKING:
-    from nbspark.model.classifier import Model
+from nbspark.labels.classes import Classes
+from nbspark.model.refinement import Explained
+from nbspark.model.scorer import Scorer
+from nbspark.text.vocabulary import Bags
 
 ABSENT_TERMS_SHOWN = 10
 
 
-def explain(model: "Model", text: Text) -> dict[str, Any]:
-    """Amounts are natural logs, for the winner and the runner-up: prior + terms + absent = total = score.
+@dataclass(frozen=True)
+class Analysis:
+    """One document as a model saw it."""
 
-    None stands for an infinite amount, which only α = 0 gives.
+    classes: Classes
+    scorer: Scorer
+    vocabulary: pa.Array  # the model's terms
+    bags: Bags
+    tokens: list[str]
+    refined: Explained | None
+    scores: np.ndarray  # one for each class
+    probabilities: np.ndarray
+    decision: np.ndarray  # a class number, or with several labels a boolean for each
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    """The parts of the scores of two sides. Each array has a row, or one value, for each side.
+
+    With several labels the first side holds a label's log odds, and the second, the rest, is all zeros.
     """
-    (scored,) = model.score(model.tokenizer.array([text]))
-    pair, variant = np.argsort(-scored.scores[0], kind="stable")[:2], model.scorer.variant
-    tokens = Counter(model.tokenize(text))
-    rows = model.rows_of(list(tokens))
-    known = [term for term, row in zip(tokens, rows, strict=True) if row != UNKNOWN]
-    counts, rows = np.array([tokens[term] for term in known], np.uint32), rows[rows != UNKNOWN]
-    amounts = variant.amounts(Bags(np.array([0, rows.size]), rows, counts, scored.known))
-    weights = np.array([model.scorer.term_weights(rows, label) for label in pair])
-    parts = variant.log_likelihood(weights) if variant.weights is bernoulli else weights * amounts
-    prior = model.scorer.log_priors[pair] if variant.has_prior or not known else np.zeros(2)
-    absent, absent_terms = _absent(model, rows, pair) if variant.weights is bernoulli else (np.zeros(2), [])
-    coefficient = 0.0 if variant.weights is bernoulli else _log_coefficient(amounts)
+
+    terms: list[str]
+    counts: list[int]
+    amounts: np.ndarray  # sides × terms
+    prior: np.ndarray
+    absent: np.ndarray  # the sum over the terms that the document lacks
+
+    @property
+    def evidence(self) -> np.ndarray:
+        return self.amounts.sum(axis=1) + self.absent
+
+
+def explain(analysis: Analysis) -> dict[str, Any]:
+    """None stands for an infinite amount, which α = 0 can give."""
+    labels = analysis.classes.labels
+    if not analysis.classes.is_multilabel:
+        winner = int(analysis.decision)
+        runner_up = next(int(at) for at in np.argsort(-analysis.scores, kind="stable") if at != winner)
+        return {"prediction": labels[winner], **_compare(analysis, winner, runner_up)}
+    ranked = np.argsort(-analysis.probabilities, kind="stable").tolist()
+    predicted = [at for at in ranked if analysis.decision[at]]
+    first, *others = ({"label": labels[at], **_compare(analysis, at, None)} for at in predicted or ranked[:1])
+    return {"prediction": [labels[at] for at in predicted], **first, "other_labels": others}
+
+
+def term_pulls(analysis: Analysis, label: int, other: int | None) -> dict[str, float]:
+    sides = [label] if other is None else [label, other]
     with np.errstate(invalid="ignore"):
-        evidence = parts.sum(axis=1) + absent
-    probabilities = model.probabilities(scored)[0]
-    return {
-        "prediction": model.labels[pair[0]],
-        "probability": float(probabilities[pair[0]]),
-        "runner_up": model.labels[pair[1]],
-        "runner_up_probability": float(probabilities[pair[1]]),
-        "prior": _sides(prior),
-        "terms": [{"term": known[at], "count": int(counts[at]), **_sides(parts[:, at])} for at in _strongest(parts)],
-        "absent": _sides(absent),
-        "absent_terms": absent_terms,
-        "unknown_terms": sorted(tokens.keys() - set(known)),
-        "log_coefficient": coefficient,
-        "log_likelihood": _sides((evidence if variant.has_prior else -evidence) + coefficient),
-        "likelihood_of": "class" if variant.has_prior else "other classes",
-        "total": _sides(prior + evidence),
-        "score": _sides(scored.scores[0, pair]),
-    }
+        parts = _with_refinement(_naive_bayes(analysis, sides, split_absent=False), analysis.refined, sides)
+        return dict(zip(parts.terms, np.nan_to_num(parts.amounts[0] - parts.amounts[1]).tolist(), strict=True))
 
 
-def top_terms(model: "Model", count: int) -> dict[Any, list[str]]:
-    """By the log ratio of a term's rates inside and outside the class, times the root of its count inside.
+def _compare(analysis: Analysis, label: int, other: int | None) -> dict[str, Any]:
+    variant = analysis.scorer.variant
+    sides = [label] if other is None else [label, other]
+    probability = float(analysis.probabilities[label])
+    lists_absent = variant.scores_absent_terms and other is not None
+    with np.errstate(invalid="ignore"):
+        plain = _naive_bayes(analysis, sides, split_absent=lists_absent)
+        parts = _with_refinement(plain, analysis.refined, sides)
+        has_coefficient = not variant.scores_absent_terms and other is not None
+        coefficient = _log_coefficient(variant.amounts(analysis.bags)) if has_coefficient else 0.0
+        likelihood = plain.evidence if variant.has_prior or other is None else -plain.evidence
+        return {
+            "probability": probability,
+            "runner_up": None if other is None else analysis.classes.labels[other],
+            "runner_up_probability": 1 - probability if other is None else float(analysis.probabilities[other]),
+            "refined": analysis.refined is not None,
+            "prior": _sides(parts.prior),
+            "terms": [
+                {"term": parts.terms[at], "count": parts.counts[at], **_sides(parts.amounts[:, at])}
+                for at in _strongest(parts.amounts)
+            ],
+            "absent": _sides(parts.absent),
+            "absent_terms": _strongest_absent(analysis, sides) if lists_absent else [],
+            "unknown_terms": sorted(set(analysis.tokens) - set(parts.terms)),
+            "log_coefficient": coefficient,
+            "log_likelihood": _sides(likelihood + coefficient),
+            "likelihood_of": "label against the rest" if other is None else variant.likelihood_of,
+            "total": _sides(parts.prior + parts.evidence),
+            "score": _sides(_two(analysis.scores[sides])),
+        }
 
-    The ratio alone would list rare words, and the count alone common ones.
-    """
-    counts, unit = model.counts, model.scorer.variant.unit
-    rows, totals = counts.rows, counts.per_class(0) / unit + 1
-    share = totals[counts.classes] / totals.sum()
-    inside = counts.values[:, 0] / unit
-    outside = counts.per_term(0)[rows] / unit - inside
-    ratio = np.log1p(inside / share) - np.log1p(outside / (1 - share))
-    merit = ratio * np.sqrt(inside)
-    telling = np.flatnonzero(ratio > 1e-9)
-    best = telling[leaders(counts.terms, rows[telling], counts.classes[telling], merit[telling], count)]
-    found: dict[Any, list[str]] = {label: [] for label in model.labels}
-    for label, term in zip(counts.classes[best].tolist(), counts.terms.take(rows[best]).to_pylist(), strict=True):
-        found[model.metadata.classes.labels[label]].append(term)
-    return found
+
+def _naive_bayes(analysis: Analysis, sides: list[int], split_absent: bool) -> Breakdown:
+    """With `split_absent`, a Bernoulli term shows log p. Otherwise it shows the gain over being absent."""
+    scorer = analysis.scorer
+    bags = analysis.bags
+    rows = bags.terms.astype(np.int64)
+    weights = np.array([scorer.term_weights(rows, side) for side in sides])
+    amounts = scorer.variant.log_likelihood(weights) if split_absent else weights * scorer.variant.amounts(bags)
+    uses_prior = scorer.variant.has_prior or not rows.size
+    prior = scorer.log_priors[sides] if uses_prior else np.zeros(len(sides))
+    absent = np.zeros(len(sides))
+    if split_absent:
+        absent = _absent(analysis, sides)[1].sum(axis=1)
+    elif scorer.variant.scores_absent_terms:
+        absent = scorer.scores(bags)[0, sides] - amounts.sum(axis=1) - prior
+    terms = analysis.vocabulary.take(rows).to_pylist()
+    return Breakdown(terms, bags.counts.tolist(), _two(amounts), _two(prior), _two(absent))
 
 
-def _absent(model: "Model", present: np.ndarray, pair: np.ndarray) -> tuple[np.ndarray, list[dict[str, Any]]]:
-    """Σ log(1 − p) over the terms that the document lacks, and those that matter most."""
-    rows = np.delete(np.arange(len(model.counts.terms)), present)
-    parts = np.array([-np.logaddexp(0, model.scorer.term_weights(rows, label)) for label in pair])
-    shown = _strongest(parts)[:ABSENT_TERMS_SHOWN]
-    return parts.sum(axis=1), [{"term": model.counts.terms[rows[at]].as_py(), **_sides(parts[:, at])} for at in shown]
+def _with_refinement(plain: Breakdown, refined: Explained | None, sides: list[int]) -> Breakdown:
+    """Naive Bayes's parts at their share of the blend, plus the refinement's. A term that both use is listed once."""
+    if refined is None:
+        return plain
+    counts = dict(zip(refined.terms, refined.counts.tolist(), strict=True))
+    counts = dict(zip(plain.terms, plain.counts, strict=True)) | counts
+    places = {term: at for at, term in enumerate(counts)}
+    amounts = np.zeros((len(counts), 2))
+    amounts[: len(plain.terms)] = refined.bayes_factor * plain.amounts.T
+    np.add.at(amounts, np.array([places[term] for term in refined.terms], int), _two(refined.amounts.T[sides]).T)
+    return replace(
+        plain,
+        terms=list(counts),
+        counts=list(counts.values()),
+        amounts=amounts.T,
+        prior=refined.bayes_factor * plain.prior + _two(refined.bias[sides]),
+        absent=refined.bayes_factor * plain.absent,
+    )
+
+
+def _absent(analysis: Analysis, sides: list[int]) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of the terms that the document lacks, and sides × those terms of log(1 − p)."""
+    rows = np.delete(np.arange(len(analysis.vocabulary)), analysis.bags.terms.astype(np.int64))
+    return rows, np.array([-np.logaddexp(0, analysis.scorer.term_weights(rows, side)) for side in sides])
+
+
+def _strongest_absent(analysis: Analysis, sides: list[int]) -> list[dict[str, Any]]:
+    rows, amounts = _absent(analysis, sides)
+    amounts = amounts * (analysis.refined.bayes_factor if analysis.refined else 1)
+    shown = _strongest(amounts)[:ABSENT_TERMS_SHOWN]
+    return [{"term": analysis.vocabulary[rows[at]].as_py(), **_sides(amounts[:, at])} for at in shown]
 
 
 def _log_coefficient(amounts: np.ndarray) -> float:
@@ -88,9 +156,13 @@ def _log_coefficient(amounts: np.ndarray) -> float:
     return math.lgamma(amounts.sum() + 1) - sum(math.lgamma(amount + 1) for amount in amounts)
 
 
-def _strongest(parts: np.ndarray) -> np.ndarray:
-    with np.errstate(invalid="ignore"):
-        return np.argsort(-np.abs(parts[0] - parts[1]), kind="stable")
+def _two(sides: np.ndarray) -> np.ndarray:
+    """Add the rest's side, of zeros, where there is only a label's."""
+    return sides if len(sides) == 2 else np.concatenate([sides, np.zeros_like(sides)])
+
+
+def _strongest(amounts: np.ndarray) -> np.ndarray:
+    return np.argsort(-np.abs(amounts[0] - amounts[1]), kind="stable")
 
 
 def _sides(pair: np.ndarray) -> dict[str, float | None]:

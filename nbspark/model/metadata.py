@@ -1,15 +1,16 @@
-"""Everything about a model except its counts, and how that is written as JSON."""
+"""Everything about a model except its counts and weights, and how that is written as JSON."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from nbspark.errors import ModelError
 from nbspark.labels.classes import Classes
-from nbspark.model.calibration import Calibration
+from nbspark.model.calibration import Calibration, LabelCalibration
+from nbspark.model.tuned import Fallback, Tuning, Validation
 from nbspark.options.model import ModelSettings
 from nbspark.options.tokens import TokenSettings
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -17,40 +18,70 @@ class ModelMetadata:
     tokens: TokenSettings
     settings: ModelSettings
     classes: Classes
-    chosen: tuple[str, ...] = ()  # the settings that the user left open
-    calibration: Calibration | None = None
-    validation: dict[str, Any] | None = None
+    chosen: tuple[str, ...] = ()  # the settings that the user has never given
+    tuning: Tuning = field(default_factory=Tuning)
+    is_refined: bool = False  # whether the refinement takes part in the scores
+    refinement: dict[str, Any] | None = None  # the size of the stored refinement, used or not
+    fallbacks: tuple[Fallback, ...] = ()  # oldest first
+
+    @property
+    def calibration(self) -> Calibration | LabelCalibration | None:
+        return self.tuning.calibration
+
+    @property
+    def validation(self) -> Validation | None:
+        return self.tuning.validation
 
     def to_json(self) -> dict[str, Any]:
+        """Defaults are left out, so a later setting changes only the files of the models that use it."""
+        optional = {
+            "chosen": list(self.chosen),
+            "refined": self.is_refined,
+            "refinement": self.refinement,
+            "fallbacks": [fallback.to_json() for fallback in self.fallbacks],
+        }
         return {
             "format": FORMAT,
-            "tokens": asdict(self.tokens),
-            "settings": asdict(self.settings),
-            "label_type": self.classes.kind,
-            "classes": self.classes.by_name(),
-            "chosen": list(self.chosen),
-            "calibration": self.calibration and self.calibration._asdict(),
-            "validation": self.validation,
+            "tokens": _without_defaults(self.tokens) | {"rules": self.tokens.rules},
+            "settings": _without_defaults(self.settings),
+            **self.classes.to_json(),
+            **self.tuning.to_json(),
+            **{name: value for name, value in optional.items() if value},
         }
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "ModelMetadata":
         return cls(
-            TokenSettings(**stored["tokens"]),
+            TokenSettings(**{"rules": 1, **stored["tokens"]}),  # format 1 had one edition of the rules, unnamed
             ModelSettings(**stored["settings"]),
-            Classes.of(stored["label_type"], stored["classes"]),
-            tuple(stored["chosen"]),
-            stored["calibration"] and Calibration(**stored["calibration"]),
-            stored["validation"],
+            Classes.from_json(stored),
+            tuple(stored.get("chosen", ())),
+            Tuning.from_json(stored),
+            stored.get("refined", False),
+            stored.get("refinement"),
+            tuple(map(Fallback.from_json, stored.get("fallbacks", ()))),
         )
 
     def summary(self) -> dict[str, Any]:
-        stored = self.to_json()
-        word_lists = {name: len(stored["tokens"][name]) for name in ("stop_words", "user_dict")}
+        """What the commands print with --json."""
+        classes = self.classes
+        point = self.tuning.operating_point
+        word_lists = {name: len(getattr(self.tokens, name)) for name in ("stop_words", "user_dict")}
+        whole = classes.sizes[-1] if classes.is_multilabel else classes.sizes.sum()
         return {
-            "documents": sum(self.classes.documents),
-            **{name: stored[name] for name in ("classes", "label_type", "chosen", "calibration", "validation")},
-            "settings": stored["settings"] | stored["tokens"] | word_lists,
+            "documents": classes.total_documents,
+            "classes": classes.by_name(),
+            "commonest_share": float(classes.sizes[: len(classes.names)].max() / whole),
+            "label_type": classes.kind,
+            "multilabel": classes.is_multilabel,
+            "chosen": list(self.chosen),
+            "refined": self.is_refined,
+            "refinement": self.refinement,
+            "calibration": self.calibration and self.calibration._asdict(),
+            "validation": self.validation and self.validation.to_json(),
+            "label_rule": self.tuning.label_rule._asdict() if classes.is_multilabel else None,
+            "operating_point": point and point._asdict(),
+            "settings": asdict(self.settings) | asdict(self.tokens) | word_lists,
         }
 
 
@@ -59,3 +90,8 @@ def refuse_newer(stored: dict[str, Any], where: object) -> None:
         raise ModelError(
             f"{where} has model format {stored['format']}, newer than this nbspark's {FORMAT}. Upgrade nbspark."
         )
+
+
+def _without_defaults(settings: TokenSettings | ModelSettings) -> dict[str, Any]:
+    values = asdict(settings)
+    return {name: values[name] for name, (_, default) in settings.declared().items() if values[name] != default}

@@ -1,129 +1,83 @@
-"""The one scorer, for every variant."""
-
-from collections.abc import Iterable
-from typing import NamedTuple
+"""The one naive Bayes scorer, for every variant, and for one label or several."""
 
 import numpy as np
 
 from nbspark.counts.table import Counts
-from nbspark.jit import AHEAD, LANES, add_scaled, kernel, prefetch, signed, u
-from nbspark.model.variants import Margins, SmoothedLog, Variant
+from nbspark.labels.classes import Classes
+from nbspark.model.bernoulli_rest import BernoulliRest
+from nbspark.model.linear import Linear
+from nbspark.model.variants import variant_named
+from nbspark.model.weights import Margins, SmoothedLog, Weights, limit
+from nbspark.options.model import ModelSettings
 from nbspark.text.vocabulary import Bags
-
-DENSE_CELLS = 2**19
-ROUNDING = 1e-14  # scores this close, relative to their size, differ only by the order of a sum: they tie
 
 
 class Scorer:
-    """Scores bags whose term numbers are rows of `counts`, which may be any part of the terms in use."""
+    """Scores bags whose term numbers are rows of `counts`, which may be any part of the terms in use.
 
-    def __init__(self, variant: Variant, alpha: float, counts: Counts, margins: Margins, priors: np.ndarray) -> None:
-        self.variant, self.counts = variant, counts
-        self.weights = variant.weights(counts, margins, SmoothedLog(alpha, variant.unit))
-        # A class is empty only in a validation fold, where retraining would not have known it at all.
-        self.log_priors = np.log(priors, out=np.full(priors.size, -np.inf), where=margins.documents > 0)
-        bias = self.weights.bias + (self.log_priors if variant.has_prior else 0)
-        parts = self.weights._replace(bias=np.where(margins.documents > 0, bias, -np.inf))
-        self._finite = Linear.of(counts, (part.real for part in parts))
-        self._zeros = Linear.of(counts, (part.imag for part in parts)) if alpha == 0 else None
+    A score is the log of the joint probability of the document and a class. With several labels it is the log odds
+    of a label against the rest. Such a model's counts end with a column of totals, which is scored and then cut off.
+    """
+
+    def __init__(
+        self, settings: ModelSettings, classes: Classes, counts: Counts, margins: Margins, dense_terms: int = 2**31
+    ) -> None:
+        assert settings.alpha is not None
+        self.variant = variant_named(settings.variant)
+        self._counts = counts
+        self._size = len(classes.names)
+        self._is_multilabel = classes.is_multilabel
+        log = SmoothedLog(settings.alpha, self.variant.unit * classes.weight_unit)
+        make_weights = self.variant.weights_against_rest if classes.is_multilabel else self.variant.weights
+        self.weights = make_weights(counts, margins, log)
+        needs_rest = classes.is_multilabel and self.variant.scores_absent_terms
+        self._rest = BernoulliRest(counts, margins, log) if needs_rest else None
+        self.log_priors = _log_priors(settings, classes, margins.documents)
+        # An infinite prior marks a class that is empty, as in a validation fold. No variant may predict that.
+        applied = self.log_priors if self.variant.has_prior else np.where(np.isinf(self.log_priors), self.log_priors, 0)
+        real = Weights(*(part.real for part in self.weights))
+        self._real = Linear.of(counts, real._replace(bias=real.bias + applied), dense_terms)
+        self._imaginary = None
+        if settings.alpha == 0:
+            self._imaginary = Linear.of(counts, Weights(*(part.imag for part in self.weights)), dense_terms)
 
     def scores(self, bags: Bags) -> np.ndarray:
-        """Documents × classes: the log of the joint probability, −inf for an impossible class."""
-        documents = bags.indptr, bags.terms, self.variant.amounts(bags)
-        scores = _scores(*documents, *self._finite)
-        if self._zeros:  # the classes with the fewest factors of α win
-            zeros = np.where(np.isfinite(scores), _scores(*documents, *self._zeros), np.inf)
+        """Documents × classes, with −inf for an impossible class."""
+        amounts = self.variant.amounts(bags)
+        scores = self._real.scores(bags, amounts)
+        zeros = None if self._imaginary is None else self._imaginary.scores(bags, amounts)  # the factors of α = 0
+        if self._is_multilabel:
+            scores = scores if zeros is None else scores + 1j * zeros
+            scores = scores if self._rest is None else scores + self._rest.scores(bags)
+            scores = limit(scores)
+        elif zeros is not None:  # the classes with the fewest such factors win
+            zeros[~np.isfinite(scores)] = np.inf
             scores[zeros > zeros.min(axis=1, keepdims=True) + 1e-9] = -np.inf
         if not self.variant.has_prior:
             scores[bags.lengths == 0] = self.log_priors
-        return scores
+        return np.ascontiguousarray(scores[:, : self._size])
 
     def term_weights(self, rows: np.ndarray, label: int) -> np.ndarray:
-        """What one unit of each of these terms adds to the class's score. Infinite where α = 0 makes it so."""
-        counts, (pairs, per_term, per_token, _) = self.counts, self.weights
-        own = np.flatnonzero(counts.classes == label)
-        column = np.zeros(len(counts.terms), pairs.dtype)
-        column[np.searchsorted(counts.indptr, own, "right") - 1] = pairs[own]
-        return limit(column[rows] + per_token[label] + (per_term[rows] if per_term.size else 0))
-
-    def row_weights(self, row: int) -> np.ndarray:
-        """The same for one term and every class."""
-        (pairs, per_term, per_token, _), own = self.weights, slice(*self.counts.indptr[row : row + 2])
-        weights = per_token + (per_term[row] if per_term.size else 0)
-        weights[self.counts.classes[own]] += pairs[own]
+        """What one unit of each of these terms adds to the class's score. It can be infinite at α = 0."""
+        counts = self._counts
+        weights = np.full(rows.size, self.weights.per_token[label])
+        widths = counts.indptr[rows + 1] - counts.indptr[rows]
+        owners = np.repeat(np.arange(rows.size), widths)
+        pairs = np.arange(owners.size) + (counts.indptr[rows + 1] - np.cumsum(widths))[owners]
+        is_own = counts.classes[pairs] == label
+        weights[owners[is_own]] += self.weights.pairs[pairs[is_own]]
+        if self.weights.per_term.size:
+            weights += self.weights.per_term[rows]
+        if self._rest is not None:
+            weights += self._rest.term_weights(rows, label)
         return limit(weights)
 
 
-def limit(values: np.ndarray) -> np.ndarray:
-    """The real values that sums with factors of log α tend to."""
-    return np.where(values.imag == 0, values.real, np.copysign(np.inf, -values.imag))
-
-
-@kernel
-def winners(scores: np.ndarray) -> np.ndarray:
-    """The best class of each row, the first where several tie. Makes the tied scores equal, in place."""
-    best = np.empty(scores.shape[0], np.int64)
-    for row in range(best.size):
-        top = -np.inf
-        for label in range(scores.shape[1]):
-            top = max(top, scores[row, label])
-        for label in range(scores.shape[1] - 1, -1, -1):
-            if scores[row, label] >= top - ROUNDING * (1 + abs(top)):
-                scores[row, label], best[row] = top, label
-    return best
-
-
-class Linear(NamedTuple):
-    """Real weights laid out for speed. The first terms, which are the commonest, have a dense row each."""
-
-    dense: np.ndarray
-    indptr: np.ndarray
-    classes: np.ndarray
-    pairs: np.ndarray
-    per_term: np.ndarray
-    per_token: np.ndarray
-    bias: np.ndarray
-
-    @classmethod
-    def of(cls, counts: Counts, weights: Iterable[np.ndarray]) -> "Linear":
-        pairs, per_term, per_token, bias = map(np.ascontiguousarray, weights)
-        width = -(-bias.size // LANES) * LANES
-        common = min(DENSE_CELLS // width, len(counts.terms))
-        dense, indptr = np.zeros((common + 1, width)), counts.indptr[: common + 1]  # the last row serves all others
-        dense[np.repeat(np.arange(common), np.diff(indptr)), counts.classes[: indptr[-1]]] = pairs[: indptr[-1]]
-        return cls(dense, counts.indptr, counts.classes, pairs, per_term, per_token, bias)
-
-
-@kernel
-def _scores(
-    offsets: np.ndarray, terms: np.ndarray, amounts: np.ndarray, dense: np.ndarray, indptr: np.ndarray,
-    classes: np.ndarray, pairs: np.ndarray, per_term: np.ndarray, per_token: np.ndarray, bias: np.ndarray,
-) -> np.ndarray:  # fmt: skip
-    common, width, last = u(dense.shape[0] - 1), u(dense.shape[1]), terms.size - 1
-    scores, sums = np.empty((offsets.size - 1, bias.size)), np.empty(dense.shape[1])
-    rare, found = np.empty((terms.size + 1, 2), np.uint32), 0
-    for row in range(offsets.size - 1):
-        sums[:] = 0
-        total = shared = 0.0
-        for i in range(u(offsets[row]), u(offsets[row + 1])):
-            prefetch(dense, min(u(terms[min(i + u(AHEAD), u(last))]), common) * width)
-            term, amount = u(terms[i]), amounts[i]
-            total += amount
-            if per_term.size:
-                shared += amount * per_term[term]
-            for block in range(width // u(LANES)):
-                add_scaled(sums, block * u(LANES), dense, min(term, common) * width + block * u(LANES), amount)
-            rare[u(found), 0], rare[u(found), 1] = row, i
-            found += signed(term >= common)
-        for label in range(bias.size):
-            scores[row, label] = sums[label] + shared + total * per_token[label] + bias[label]
-    for at in range(found):  # in a pass of their own, so that their cache misses overlap
-        prefetch(indptr, terms[rare[u(min(at + 2 * AHEAD, found - 1)), 1]])
-        soon = indptr[terms[rare[u(min(at + AHEAD, found - 1)), 1]]]
-        prefetch(classes, soon)
-        prefetch(pairs, soon)
-        prefetch(pairs, soon + LANES)
-        term, amount = u(terms[rare[at, 1]]), amounts[rare[at, 1]]
-        for pair in range(u(indptr[term]), u(indptr[term + u(1)])):
-            scores[rare[at, 0], classes[pair]] += amount * pairs[pair]
-    return scores
+def _log_priors(settings: ModelSettings, classes: Classes, sizes: np.ndarray) -> np.ndarray:
+    """For each column of the counts: log P(class), or with several labels the prior log odds."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if not classes.is_multilabel:
+            return np.where(sizes > 0, np.log(classes.priors(settings.priors, sizes)), -np.inf)
+        log_odds = np.where(sizes > 0, np.log(sizes / (sizes[-1] - sizes)), -np.inf)
+    log_odds[-1] = 0
+    return np.where(np.isinf(log_odds), log_odds, 0) if settings.priors == "uniform" else log_odds

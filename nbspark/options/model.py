@@ -2,14 +2,34 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from nbspark.errors import InputError
 from nbspark.options.base import Options, option
 
-WITH_PRIOR = ("multinomial", "binary", "bernoulli", "scaled")
-VARIANTS = (*WITH_PRIOR, "complement", "binary-complement", "scaled-complement")
+
+class Recipe(NamedTuple):
+    """What a variant of naive Bayes is made of: a formula, and the kind of count that goes into it."""
+
+    formula: str
+    counted: str
+
+
+# The one list of variants. Where several do equally well, choosing takes the earliest.
+RECIPES = {
+    "multinomial": Recipe("multinomial", "occurrences"),
+    "binary": Recipe("multinomial", "documents"),
+    "bernoulli": Recipe("bernoulli", "documents"),
+    "scaled": Recipe("multinomial", "scaled"),
+    "complement": Recipe("complement", "occurrences"),
+    "binary-complement": Recipe("complement", "documents"),
+    "scaled-complement": Recipe("complement", "scaled"),
+}
+VARIANTS = tuple(RECIPES)
+WITH_PRIOR = tuple(name for name, recipe in RECIPES.items() if recipe.formula != "complement")
 STATISTICS = ("chi2", "mi")
+METRICS = ("accuracy", "macro_f1", "auc")
+DEFAULT_SAMPLE_MB = 128
 
 
 @dataclass(frozen=True)
@@ -26,22 +46,47 @@ class ModelSettings(Options):
     min_docs: int = option(1, int, "Use only terms found in this many documents.", minimum=1, metavar="N")
     select: str = option("none", str, "Use only the best terms by this statistic.", choices=(*STATISTICS, "none"))
     top: int | None = option(None, int, "How many terms --select keeps.  [default: chosen]", minimum=1, metavar="K")
-    metric: str = option("accuracy", str, "What open settings are chosen by.", choices=("accuracy", "macro_f1"))
+    metric: str = option("accuracy", str, "What the settings that you do not give are chosen by.", choices=METRICS)
     calibrate: bool = option(True, bool, "Calibrate probabilities on held-out documents.")
+    refine: bool | None = option(
+        None, bool, "Learn discriminative weights on top of naive Bayes.  [default: where they do better]"
+    )
+    refine_mb: int = option(
+        DEFAULT_SAMPLE_MB, int, "Most text that refinement learns from.", minimum=1, maximum=1024, metavar="MB"
+    )
+    positive: str | None = option(None, object, "The class that --min-precision or --min-recall is about.", metavar="LABEL")
+    min_precision: float | None = option(
+        None, float, "Predict --positive only as often as keeps this precision.", minimum=0, maximum=1, metavar="P"
+    )
+    min_recall: float | None = option(
+        None, float, "Predict --positive often enough to reach this recall.", minimum=0, maximum=1, metavar="R"
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "priors", _priors(self.priors))
+        object.__setattr__(self, "positive", _spelling(self.positive))
         if self.top is not None and self.select == "none":
             raise InputError("--top needs --select chi2 or --select mi.")
         if self.priors is not None and self.variant not in (None, *WITH_PRIOR):
             raise InputError(f"--variant {self.variant} has no prior, so --priors cannot apply. Drop one of the two.")
+        if self.min_precision is not None and self.min_recall is not None:
+            raise InputError("Give --min-precision or --min-recall, not both: each one fixes the threshold.")
+        if (self.min_precision is None and self.min_recall is None) != (self.positive is None):
+            raise InputError("--positive LABEL and one of --min-precision and --min-recall must be given together.")
 
     @property
-    def open(self) -> list[str]:
+    def unset(self) -> list[str]:
         """The settings left for training to choose."""
         names = ["variant", "alpha"] + ["top"] * (self.select != "none")
         return [name for name in names if getattr(self, name) is None]
+
+
+def _spelling(label: Any) -> str | None:
+    """Python callers give a label in its own type, such as 1 or True."""
+    if label is None:
+        return None
+    return str(label).lower() if isinstance(label, bool) else str(label)
 
 
 def _priors(given: Any) -> str | dict[str, float] | None:
