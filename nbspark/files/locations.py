@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nbspark.errors import InputError
+from nbspark.files.swapping import swap
 
 
 class Entry(NamedTuple):
@@ -117,16 +118,7 @@ class Location(ABC):
 
     def replace(self, target: "Location") -> None:
         """Move this file or folder over `target`. The old one waits aside, and is put back if the move fails."""
-        if not target.exists():
-            return self.rename(target)
-        old = hidden_beside(target, "old")
-        target.rename(old)
-        try:
-            self.rename(target)
-        except BaseException:
-            old.rename(target)
-            raise
-        old.delete()
+        swap(self, target, hidden_beside(target, "old"))
 
     @abstractmethod
     def delete(self) -> None:
@@ -213,12 +205,15 @@ class LocalPath(Location):
         os.replace(self.path, str(target))
 
     def replace(self, target: Location) -> None:
-        """A file replaces a file in one step, and takes over its permissions."""
-        if not (self.is_file() and target.is_file()):
-            return super().replace(target)
-        with suppress(OSError):  # FAT and some mounted stores have no permissions
-            shutil.copymode(str(target), self.path)
-        self.rename(target)
+        """The new one takes over the old one's permissions. A file replaces a file in one step."""
+        is_same_kind = target.exists() and self.is_file() == target.is_file()
+        if is_same_kind:
+            with suppress(OSError):  # FAT and some mounted stores have no permissions
+                shutil.copymode(str(target), self.path)
+        if is_same_kind and self.is_file():
+            self.rename(target)
+        else:
+            super().replace(target)
 
     def delete(self) -> None:
         while os.path.lexists(self.path):
