@@ -1,40 +1,76 @@
 """The evaluation as one self-contained HTML page. Users' text reaches it only through the template's escaping."""
 
-from importlib.resources import files
 from typing import Any
 
 import jinja2
 
-from nbspark.evaluation.report.highlights import highlighted
-from nbspark.evaluation.report.plots import coverage_plot, reliability_plot
-from nbspark.evaluation.totals import EvaluationTotals
-from nbspark.model.classifier import Model
+from nbspark.evaluation.figures import Evaluation
+from nbspark.evaluation.report import plots
+from nbspark.evaluation.report.highlights import highlight
+from nbspark.model.classifier import Classifier
 
 MAX_MAP_CLASSES = 100
 MAX_TABLE_CLASSES = 1000
 MAX_CONFUSIONS = 10
+TELLING_TERMS = 8
+THUMBNAIL_POINTS = 20
 
 
-def render(model: Model, figures: dict[str, Any], evidence: EvaluationTotals) -> str:
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
-    environment.filters |= {"percent": "{:.1%}".format, "count": "{:,}".format}
-    matrix = figures["confusion_matrix"]
-    confusions = [(n, label, other) for label, row in matrix.items() for other, n in row.items() if other != label]
-    return environment.from_string(
-        files("nbspark.evaluation.report").joinpath("report.html").read_text("utf-8")
-    ).render(
-        model=model.summary,
+def render(classifier: Classifier, evaluation: Evaluation, is_held_out: bool) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__name__, ""), autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    environment.filters |= {"percent": _percent, "count": _count}
+    figures = evaluation.to_json()
+    per_class = figures["per_class"]
+    names = evaluation.classes.names
+    largest_first = sorted(per_class, key=lambda name: -per_class[name]["documents"])
+    curves = _class_curves(evaluation, per_class, largest_first[:MAX_TABLE_CLASSES])
+    return environment.get_template("report.html").render(
+        model=classifier.summary,
+        is_refined=classifier.refinement is not None,
+        is_multilabel=classifier.is_multilabel,
+        is_held_out=is_held_out,
+        names=names,
         figures=figures,
-        mapped=_largest(figures["per_class"], MAX_MAP_CLASSES),
-        tabled=_largest(figures["per_class"], MAX_TABLE_CLASSES),
-        confusions=sorted(confusions, key=lambda confusion: -confusion[0])[:MAX_CONFUSIONS],
-        top_terms=dict(zip(model.metadata.classes.names, model.top_terms(8).values(), strict=True)),
-        reliability=reliability_plot(evidence.bins),
-        coverage=coverage_plot(evidence.bins),
-        mistakes=[(mistake, highlighted(model, mistake)) for mistake in evidence.mistakes],
+        mapped=_in_order(per_class, largest_first[:MAX_MAP_CLASSES]),
+        tabled=_in_order(per_class, largest_first[:MAX_TABLE_CLASSES]),
+        confusions=_commonest_confusions(figures.get("confusion_matrix", {})),
+        top_terms=dict(zip(names, classifier.top_terms(TELLING_TERMS).values(), strict=True)),
+        precision_recall=plots.precision_recall_plot(curves),
+        thumbnails={own.name: plots.curve_points(own.curve, THUMBNAIL_POINTS) for own in curves},
+        reliability=plots.reliability_plot(evaluation.totals.confidence),
+        coverage=plots.coverage_plot(evaluation.totals.confidence),
+        mistakes=[(mistake, highlight(classifier, mistake)) for mistake in evaluation.totals.mistakes],
     )
 
 
-def _largest(per_class: dict[str, Any], most: int) -> list[str]:
-    kept = set(sorted(per_class, key=lambda name: -per_class[name]["documents"])[:most])
+def _class_curves(evaluation: Evaluation, per_class: dict[str, Any], names: list[str]) -> list[plots.ClassCurve]:
+    """The curves of those of the classes that have one."""
+    curves = []
+    for name in names:
+        row = per_class[name]
+        if row["average_precision"] is not None:
+            curve = evaluation.curves[evaluation.classes.index[name]]
+            curves.append(plots.ClassCurve(name, curve, row["average_precision"], (row["recall"], row["precision"])))
+    return curves
+
+
+def _commonest_confusions(matrix: dict[str, dict[str, float]]) -> list[tuple[str, str, float]]:
+    """(label, prediction, documents)"""
+    cells = [(label, other, count) for label, row in matrix.items() for other, count in row.items() if other != label]
+    return sorted(cells, key=lambda cell: -cell[2])[:MAX_CONFUSIONS]
+
+
+def _in_order(per_class: dict[str, Any], names: list[str]) -> list[str]:
+    kept = set(names)
     return [name for name in per_class if name in kept]
+
+
+def _percent(share: float | None) -> str:
+    return "–" if share is None else f"{share:.1%}"
+
+
+def _count(documents: float) -> str:
+    """Weights can make a number of documents fractional."""
+    return f"{documents:,.1f}".removesuffix(".0")

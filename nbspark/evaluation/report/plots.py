@@ -1,65 +1,89 @@
-"""The report's plots, as SVG. They hold none of the user's text."""
+"""What the report's plots show. plots.html draws them, and both axes are shares from 0 to 1."""
 
-import io
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
-from nbspark.evaluation.metrics import FINE_BINS, tenths
+from nbspark.evaluation.curves import Curve
+from nbspark.evaluation.metrics import CONFIDENCE_BINS, tenths
 
-BLUE, GREY = "#2563eb", "#94a3b8"
+COLOURS = ("#2563eb", "#dc2626", "#16a34a", "#d97706", "#7c3aed", "#0891b2")
+GREY = "#cbd5e1"
 MARKED_THRESHOLDS = (0.5, 0.7, 0.9)
+MAX_CURVES = 100
+CURVE_POINTS = 100
+
+Points = Sequence[tuple[float, float]]
 
 
-def reliability_plot(bins: np.ndarray) -> str:
+class Series(NamedTuple):
+    colour: str
+    title: str = ""  # a series with a title is in the legend
+    line: Points = ()
+    dots: Points = ()
+    bars: Points = ()  # the left edge and the height of each, a tenth wide
+    width: float = 1.8
+
+
+class Plot(NamedTuple):
+    x_title: str
+    y_title: str
+    series: list[Series]
+    y_min: float = 0.0
+
+
+class ClassCurve(NamedTuple):
+    name: str
+    curve: Curve
+    average_precision: float
+    decided: tuple[float, float]  # the recall and precision of the model's own decisions
+
+
+def reliability_plot(bins: np.ndarray) -> Plot:
     documents, right, confidence = tenths(bins)
-    used, axes = documents > 0, _axes("stated probability", "share that is right")
-    axes.bar(
-        np.arange(10) / 10,
-        documents / documents.sum(),
-        0.095,
-        align="edge",
-        color="#e2e8f0",
-        label="share of documents",
-    )
-    axes.plot([0, 1], [0, 1], "--", color=GREY, label="perfect calibration")
-    axes.plot(confidence[used] / documents[used], right[used] / documents[used], "o-", color=BLUE, label="this model")
-    axes.set(xlim=(0, 1.02), ylim=(0, 1.02))
-    axes.legend(frameon=False, loc="upper left")
-    return _svg(axes)
+    is_used = documents > 0
+    points = _points(confidence[is_used] / documents[is_used], right[is_used] / documents[is_used])
+    series = [
+        Series("#e2e8f0", "share of the documents", bars=_points(np.arange(10) / 10, documents / documents.sum())),
+        Series("#94a3b8", "perfect calibration", line=[(0, 0), (1, 1)]),
+        Series(COLOURS[0], "this model", line=points, dots=points),
+    ]
+    return Plot("probability of the likeliest label", "share that is right", series)
 
 
-def coverage_plot(bins: np.ndarray) -> str:
-    kept, right = np.cumsum(bins[:2, ::-1], axis=1)[:, ::-1]
-    coverage, accuracy = kept[kept > 0] / kept[0], right[kept > 0] / kept[kept > 0]
-    axes = _axes("documents at or above the threshold", "accuracy on those")
-    axes.plot(coverage, accuracy, color=BLUE)
-    for threshold in MARKED_THRESHOLDS:
-        if (at := round(threshold * FINE_BINS)) < coverage.size:
-            axes.plot(
-                coverage[at],
-                accuracy[at],
-                "o",
-                label=f"--threshold {threshold}: {coverage[at]:.0%} kept, {accuracy[at]:.1%} right",
-            )
-    axes.set(xlim=(0, 1.02), ylim=(max(accuracy.min() - 0.1, 0), 1.01))
-    if axes.get_legend_handles_labels()[0]:
-        axes.legend(frameon=False, loc="lower left")
-    return _svg(axes)
+def coverage_plot(bins: np.ndarray) -> Plot:
+    kept, right = np.cumsum(bins[:2, ::-1], axis=1)[:, ::-1]  # at or above each threshold
+    points = _points(kept[kept > 0] / kept[0], right[kept > 0] / kept[kept > 0])
+    series = [Series(COLOURS[0], line=points)]
+    for threshold, colour in zip(MARKED_THRESHOLDS, COLOURS[1:], strict=False):
+        if (at := round(threshold * CONFIDENCE_BINS)) < len(points):
+            coverage, accuracy = points[at]
+            title = f"at {threshold}: {coverage:.0%} kept, {accuracy:.1%} right"
+            series.append(Series(colour, title, dots=[points[at]]))
+    lowest = min(accuracy for _, accuracy in points)
+    y_min = max(math.ceil(lowest * 10) - 1, 0) / 10 if lowest >= 0.5 else 0.0
+    return Plot("documents at or above the threshold", "accuracy on those", series, y_min)
 
 
-def _axes(x: str, y: str) -> Axes:
-    axes = Figure(figsize=(5.2, 3.8), layout="constrained").subplots()
-    axes.set(xlabel=x, ylabel=y)
-    axes.spines[["top", "right"]].set_visible(False)
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(PercentFormatter(1, decimals=0))
-    return axes
+def precision_recall_plot(largest_first: Sequence[ClassCurve]) -> Plot:
+    """The curves of the largest classes. Where there are too many to name, only the weakest have a colour."""
+    drawn = sorted(largest_first[:MAX_CURVES], key=lambda own: own.average_precision)
+    series = [Series(GREY, line=curve_points(own.curve), width=0.7) for own in drawn[len(COLOURS) :]]
+    for own, colour in zip(drawn, COLOURS, strict=False):
+        title = f"{own.name}: {own.average_precision:.1%}"
+        series.append(Series(colour, title, line=curve_points(own.curve), dots=[own.decided] * (own.decided[0] > 0)))
+    return Plot("recall", "precision", series)
 
 
-def _svg(axes: Axes) -> str:
-    text = io.StringIO()
-    axes.figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))  # type: ignore[union-attr]
-    return text.getvalue()[text.getvalue().index("<svg") :]
+def curve_points(curve: Curve, count: int = CURVE_POINTS) -> Points:
+    """A precision-recall curve as at most `count` steps, whose area is about the average precision."""
+    recall, precision = curve.points()
+    kept = np.unique(recall.searchsorted(np.linspace(0, 1, count + 1)[1:]).clip(max=recall.size - 1))
+    edges = np.append(0, recall[kept]).repeat(2)[1:-1]
+    return _points(edges, precision[kept].repeat(2))
+
+
+def _points(xs: np.ndarray, ys: np.ndarray) -> list[tuple[float, float]]:
+    return list(zip(xs.tolist(), ys.tolist(), strict=True))
