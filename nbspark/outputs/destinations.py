@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from nbspark.engine.seam import Engine
 from nbspark.errors import InputError
-from nbspark.files.locations import LocalPath, Location
+from nbspark.files.locations import Location
 from nbspark.options.outputs import OutputSettings
 from nbspark.outputs.formats import FileFormat, format_of
 from nbspark.outputs.guards import check_target
@@ -40,8 +40,8 @@ class Files:
 
     def write(self, rows: Rows) -> Totals:
         with staged(self.target, self.overwrite) as result:
-            assert isinstance(result, LocalPath)
-            return write_parts(rows, result.path, self.file_format)
+            assert result.local_path
+            return write_parts(rows, result.local_path, self.file_format)
 
 
 def check_output(engine: Engine, output: OutputSettings, protected: Sequence[Location], flag: str = "--output") -> Files:

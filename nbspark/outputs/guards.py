@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from nbspark.errors import InputError, printable
-from nbspark.files.locations import LocalPath, Location
+from nbspark.files.locations import Location
+from nbspark.inputs.listing import table_log_above
 
 _UUID = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 # nbspark and Spark's DataFrame writer put the job's ID in each name. Older writers only number their files.
@@ -14,7 +15,7 @@ _PART_WITH_ID = re.compile(rf"part-\d{{5,}}-(tid-\d+-)?{_UUID}[-_.\w]*")
 _NUMBERED_PART = re.compile(r"part-([mr]-)?\d{5,}(\.(gz|bz2|zst|snappy|deflate|parquet|orc|csv|tsv|jsonl?))*")
 _MARKER = re.compile(r"_SUCCESS|_(common_)?metadata|_(started|committed)_(vacuum)?\d+|\.DS_Store")
 _CHECKSUM = re.compile(r"\.(.+)\.crc")
-_MODEL_DATA = re.compile(r"/data/\d{6,}-[0-9a-f]{12}/")
+_MODEL_FILES = re.compile(r"/(data/\d{6,}-[0-9a-f]{12}|versions/\d{6,}\.json)/")
 
 
 def check_target(
@@ -24,17 +25,15 @@ def check_target(
 
     `reads` holds the files and folders that the run reads. With `is_file`, no folder may be replaced.
     """
-    resolved = _resolved(target)
-    for read in reads:
-        if _overlap(resolved, _resolved(read)):
-            raise InputError(f"{flag} {target} overlaps {read}, which this run reads. Choose another path.")
+    resolved = target.resolved()
+    _check_not_read(resolved, reads, flag)
     _check_not_managed(resolved, flag)
     if resolved.exists():
         _check_replaceable(resolved, flag, is_file)
         if not overwrite:
             raise InputError(f"{target} already exists. Set --overwrite to replace it, or choose another {flag}.")
-    if isinstance(resolved, LocalPath):
-        _check_writable(resolved, flag)
+    if resolved.local_path:
+        _check_writable(resolved.local_path, flag)
     return resolved
 
 
@@ -42,25 +41,27 @@ def is_part_file(name: str) -> bool:
     return bool(_PART_WITH_ID.fullmatch(name) or _NUMBERED_PART.fullmatch(name))
 
 
-def _resolved(location: Location) -> Location:
-    return LocalPath(Path(os.path.realpath(location.path))) if isinstance(location, LocalPath) else location
-
-
-def _overlap(target: Location, read: Location) -> bool:
-    """Whether one is the other, or lies inside it."""
-    first, second = (location.uri.rstrip("/") + "/" for location in (target, read))
-    if first.startswith(second) or second.startswith(first):
-        return True
-    if isinstance(target, LocalPath) and isinstance(read, LocalPath) and target.exists() and read.exists():
-        # A disk that ignores case, or that is mounted twice, gives one file several names.
-        return target.path.samefile(read.path) or target.path.samefile(read.path.parent)
-    return False
+def _check_not_read(target: Location, reads: Iterable[Location], flag: str) -> None:
+    # A disk that ignores case, or that is mounted twice, gives one file several names.
+    own = target.local_path if target.exists() else None
+    for read in reads:
+        first, second = (f"{place.uri.rstrip('/')}/" for place in (target, read.resolved()))
+        other = read.local_path if own and read.exists() else None
+        is_same = own and other and (own.samefile(other) or own.samefile(other.parent))
+        if is_same or first.startswith(second) or second.startswith(first):
+            raise InputError(f"{flag} {target} overlaps {read}, which this run reads. Choose another path.")
 
 
 def _check_not_managed(target: Location, flag: str) -> None:
     """A model's counts and a table's partitions look like plain outputs, but other files depend on them."""
-    if _MODEL_DATA.search(target.uri + "/"):
+    if _MODEL_FILES.search(f"{target.uri}/"):
         raise InputError(f"{flag} {target} is part of a model. Choose another path.")
+    if table := table_log_above(target):
+        root, marker = table
+        raise InputError(
+            f"{flag} {target} lies in the table {root}, whose {marker} lists its files. "
+            "Choose another path, or write the table with --output-table."
+        )
 
 
 def _check_replaceable(target: Location, flag: str, is_file: bool) -> None:
@@ -87,7 +88,7 @@ def _is_output_file(name: str, is_complete: bool) -> bool:
     return bool(_PART_WITH_ID.fullmatch(name) or _MARKER.fullmatch(name) or is_numbered_part)
 
 
-def _check_writable(target: LocalPath, flag: str) -> None:
-    folder = next(parent for parent in target.path.parents if parent.exists())
+def _check_writable(target: Path, flag: str) -> None:
+    folder = next(parent for parent in target.parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise InputError(f"Cannot write {target}: {folder} is not a writable folder. Choose another {flag}.")

@@ -8,7 +8,6 @@ import pyarrow.compute as pc
 
 from nbspark.engine.seam import Dataset
 from nbspark.outputs.escaping import Escaper
-from nbspark.outputs.records import extend_records
 from nbspark.outputs.rows import Rows
 from nbspark.outputs.values import TEXT, as_text, concatenate, is_number, json_members
 from nbspark.text.strings import offsets_of
@@ -36,6 +35,14 @@ def as_lines(rows: Rows, format_name: str) -> Dataset:
 def content_of(lines: pa.RecordBatch) -> pa.Buffer:
     offsets = offsets_of(lines.column(0))
     return (lines.column(0).buffers()[2] or pa.py_buffer(b""))[offsets[0] : offsets[-1]]
+
+
+def extend_records(records: pa.Array, names: Sequence[str], columns: Sequence[pa.Array]) -> pa.Array:
+    """JSON objects with new keys before their closing braces. They are not parsed, so their own bytes stay."""
+    unclosed = pc.binary_replace_slice(pc.ascii_rtrim_whitespace(records.cast(TEXT)), -1, 2**31, "")
+    is_empty = pc.match_substring_regex(unclosed, r"^\s*\{\s*$")
+    comma = pc.if_else(is_empty, pa.scalar("", TEXT), pa.scalar(",", TEXT))
+    return concatenate(unclosed, comma, *json_members(names, columns), "}\n")
 
 
 def _lines(format_name: str, has_records: bool, batch: pa.RecordBatch) -> pa.RecordBatch:

@@ -59,10 +59,9 @@ class _PieceWriter:
 
 
 def write_parts(rows: Rows, result: Path, file_format: FileFormat) -> Totals:
-    """Make `result`, a file or a folder of part files. Its parent is a new folder, where the pieces are written."""
+    """Make `result`, a file or a folder of part files. The pieces are written beside it."""
     check_writable(rows.dataset.schema, file_format.name)
     stage = result.parent
-    stage.mkdir(parents=True)
     is_parquet = file_format.name == "parquet"  # whose pieces cannot be joined
     first_partitions = _first_partitions(rows.shards) if rows.shards and file_format.is_folder and not is_parquet else []
     writer = _PieceWriter(stage, file_format, rows.dataset.schema, first_partitions)

@@ -9,7 +9,8 @@ from pyspark.errors import AnalysisException, ParseException
 from pyspark.sql import DataFrame, SparkSession
 
 from nbspark.errors import InputError
-from nbspark.files.locations import Location, swap
+from nbspark.files.locations import Location
+from nbspark.files.swapping import swap
 from nbspark.outputs.rows import Rows, Totals
 from nbspark.spark.failures import gist
 from nbspark.spark.saving import save

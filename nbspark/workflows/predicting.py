@@ -1,7 +1,8 @@
 """Predictions written out, with the summary that a scheduler watches."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,6 @@ from nbspark.model.classifier import Classifier
 from nbspark.options.outputs import OutputSettings, PredictSettings
 from nbspark.outputs.columns import PredictionColumns, Predictions
 from nbspark.outputs.destinations import Destination, check_output
-from nbspark.outputs.records import keys_in_use
 from nbspark.outputs.rows import WRITTEN, Rows, attach_totals
 
 MAX_CELLS = 2**20  # new values in one batch
@@ -41,7 +41,7 @@ def predict_to(
     destination: Destination, classifier: Classifier, corpus: Corpus, settings: PredictSettings
 ) -> dict[str, Any]:
     corpus.check_tokenizer(classifier.metadata.tokens)
-    totals = destination.write(scored_rows(classifier, corpus, settings, destination.takes_records))
+    totals = destination.write(_scored_rows(classifier, corpus, settings, destination.takes_records))
     by_class = {name: totals[str(number)] for number, name in enumerate(classifier.metadata.classes.names)}
     summary = {
         "documents": totals["documents"],
@@ -54,22 +54,27 @@ def predict_to(
     return summary | corpus.notes()
 
 
-def scored_rows(classifier: Classifier, corpus: Corpus, settings: PredictSettings, takes_records: bool) -> Rows:
+def _scored_rows(classifier: Classifier, corpus: Corpus, settings: PredictSettings, takes_records: bool) -> Rows:
     """The rows that pass --keep, each with the new columns after its own."""
     columns = PredictionColumns(classifier, settings)
-    records = corpus.json_lines() if takes_records else None
-    if records is None:
+    source = corpus.json_lines(reserved=columns.schema.names) if takes_records else None
+    has_records = source is not None
+    if source is None:
         source = corpus.rows()
         columns.check_free(source.schema.names)
-        schema = pa.schema([*source.schema, *columns.schema])
-        score = partial(_score_rows, corpus.layout.text_of)
-    else:
-        source = records
-        schema = pa.schema([source.schema.field("record"), *columns.schema])
-        score = _score_records
-    score_batch = partial(score, corpus.engine.share(classifier), columns, schema)
+    own_fields = [source.schema.field("record")] if has_records else list(source.schema)
+    schema = pa.schema([*own_fields, *columns.schema])
+    text_of = itemgetter("text") if has_records else corpus.layout.text_of
+    model = corpus.engine.share(classifier)
+
+    def score(batch: pa.RecordBatch) -> pa.RecordBatch:
+        found = columns.predict(model(), text_of(batch))
+        own_columns = [batch["record"]] if has_records else batch.columns
+        scored = pa.record_batch([*own_columns, *found.columns], schema=schema)
+        return attach_totals(scored if found.is_kept.all() else scored.filter(found.is_kept), _totals(found))
+
     small_batches = source.map(partial(_sliced, MAX_CELLS // columns.cells_per_row), source.schema)
-    return Rows(small_batches.map_batches(score_batch, schema), corpus.shards, has_records=records is not None)
+    return Rows(small_batches.map_batches(score, schema), corpus.shards, has_records)
 
 
 def _sliced(max_rows: int, batches: Batches) -> Iterator[pa.RecordBatch]:
@@ -77,32 +82,13 @@ def _sliced(max_rows: int, batches: Batches) -> Iterator[pa.RecordBatch]:
         yield from (batch.slice(start, max_rows) for start in range(0, batch.num_rows, max_rows))
 
 
-def _score_rows(
-    text_of: Callable[[pa.RecordBatch], pa.Array],
-    model: Callable[[], Classifier],
-    columns: PredictionColumns,
-    schema: pa.Schema,
-    batch: pa.RecordBatch,
-) -> pa.RecordBatch:
-    return _with_predictions(batch.columns, columns.predict(model(), text_of(batch)), schema)
-
-
-def _score_records(
-    model: Callable[[], Classifier], columns: PredictionColumns, schema: pa.Schema, batch: pa.RecordBatch
-) -> pa.RecordBatch:
-    scored = _with_predictions([batch["record"]], columns.predict(model(), batch["text"]), schema)
-    columns.check_free(keys_in_use(scored["record"], columns.schema.names))
-    return scored
-
-
-def _with_predictions(own_columns: list[pa.Array], found: Predictions, schema: pa.Schema) -> pa.RecordBatch:
-    batch = pa.record_batch([*own_columns, *found.columns], schema=schema)
-    totals = {
-        "documents": batch.num_rows,
+def _totals(found: Predictions) -> dict[str, int]:
+    """The documents of each class are under its number."""
+    by_class = np.bincount(found.predicted)
+    return {
+        "documents": found.is_kept.size,
         "below_threshold": found.below_threshold,
         "known_tokens": found.known_tokens,
         "tokens": found.tokens,
+        **{str(number): int(by_class[number]) for number in np.flatnonzero(by_class)},
     }
-    by_class = np.bincount(found.predicted)
-    totals |= {str(number): int(by_class[number]) for number in np.flatnonzero(by_class)}
-    return attach_totals(batch if found.is_kept.all() else batch.filter(pa.array(found.is_kept)), totals)

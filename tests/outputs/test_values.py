@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 from arrow_tables import exact, from_json, random_table
 
-from nbspark.outputs.records import extend_records, keys_in_use
+from nbspark.outputs.lines import extend_records
 from nbspark.outputs.values import as_json, as_text
 
 pytestmark = pytest.mark.core
@@ -52,23 +52,3 @@ def test_records_keep_their_bytes():
         ' { "p":null}\n',
         '{"a":{},"p":3}\n',
     ]
-
-
-def test_only_a_records_own_keys_are_in_use():
-    rng = np.random.default_rng(0)
-    names = ["prediction", "probability_好"]
-    strings = [*names, "predictions", 'a long text, with "prediction": {[ and \\', "x" * 9 + '"', "\\"]
-
-    def value(depth):
-        kind = rng.integers(3) if depth else 0
-        if kind == 0:
-            return str(rng.choice(strings))
-        return [value(depth - 1) for _ in range(rng.integers(3))] if kind == 1 else record(depth - 1)
-
-    def record(depth):
-        return {str(key): value(depth) for key in rng.choice(strings, rng.integers(3))}
-
-    for at in range(300):
-        found = record(2)
-        text = json.dumps(found, ensure_ascii=at % 2)
-        assert keys_in_use(pa.array([text]), names) == [name for name in names if name in found], text
