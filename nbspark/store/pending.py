@@ -30,8 +30,8 @@ class PendingVersion:
     def location(self, name: str) -> Location:
         return self.folder.root / self.path / name
 
-    def sealed(self, name: str, shards: int, tokens: int, renames: dict[str, str]) -> Table:
-        """The table that has just been written here, made durable and rid of Hadoop's marker files."""
+    def seal(self, name: str) -> tuple[str, int]:
+        """Make a table that has just been written durable, and remove Hadoop's markers. Returns its path and bytes."""
         table = self.location(name)
         for file in (table / file_name for file_name in table.names()):
             if file.name.endswith(".parquet"):
@@ -39,7 +39,7 @@ class PendingVersion:
             else:
                 file.delete()
         path = f"{self.path}/{name}"
-        return Table(path, self.folder.size_of(path), shards, tokens, renames)
+        return path, self.folder.size_of(path)
 
     def adopt(self, source: Folder, record: Manifest, prefix: str = "") -> Manifest:
         """Copy the batches of another folder's version here, so that this model does not depend on that one."""
@@ -65,7 +65,7 @@ class PendingVersion:
     def commit(self, record: Manifest) -> Manifest:
         """Make this the next version, or raise ConflictError if another run has."""
         created = datetime.now(timezone.utc).isoformat(timespec="seconds")
-        record = replace(record, version=self.parent + 1, parent=self.parent, created=created)
+        record = replace(record, version=self.parent + 1, created=created)
         if self.is_overtaken():
             raise self.conflict()
         self.folder.verify(record)
