@@ -56,8 +56,9 @@ class Handler(BaseHTTPRequestHandler):
     def located(self, name):
         return self.server.root / name.lstrip("/")
 
-    def failure(self, name):
-        return {"RemoteException": {"exception": name.rpartition(".")[2], "javaClassName": name, "message": self.path}}
+    def failure(self, name, message=None):
+        kind = {"exception": name.rpartition(".")[2], "javaClassName": name}
+        return {"RemoteException": kind | {"message": message or self.path}}
 
     def getfilestatus(self, path, _):
         return {"FileStatus": status(path)}
