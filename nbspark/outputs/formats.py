@@ -52,9 +52,9 @@ def format_of(settings: OutputSettings) -> FileFormat:
     compression = settings.compression or named_compression
     is_unnamed = extension not in _FORMATS and not named_compression
     is_folder = name == "parquet" or path.endswith(("/", os.sep)) or (is_unnamed and compression is not None)
-    if compression != named_compression and (named_compression or not is_folder):
+    if named_compression not in (None, compression):
         raise InputError(
-            f"The name {path} hides that --compression is {compression}. End it in {_USUAL_SUFFIXES[compression]}."
+            f"--output {path} does not suit --compression {compression}. End it in {_USUAL_SUFFIXES[compression]}."
         )
     return FileFormat(name, compression, is_folder)
 
