@@ -1,124 +1,64 @@
 """Training: count once, choose and calibrate on held-out documents, and fit on everything."""
 
-import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
-from typing import Any
 
-from pyspark.sql import DataFrame
-
-from nbspark.counts.corpus_stats import CorpusStats
-from nbspark.engine.counting import counted
-from nbspark.engine.sharded import ShardedCounts
-from nbspark.errors import TooLargeError
-from nbspark.labels.classes import Classes
-from nbspark.model.classifier import Model
-from nbspark.model.metadata import ModelMetadata
-from nbspark.options.base import refuse_unknown
-from nbspark.options.inputs import ColumnSettings
+from nbspark.files.locations import Location
+from nbspark.inputs.corpus import Corpus
+from nbspark.labels.suspects import suspect_class_notes
 from nbspark.options.model import ModelSettings
 from nbspark.options.tokens import TokenSettings
-from nbspark.options.versions import BatchSettings, LimitSettings
-from nbspark.spark.compat import detached
-from nbspark.spark.corpus import Corpus
-from nbspark.spark.failures import explained
-from nbspark.store.manifest import Batch, Manifest
-from nbspark.store.pending import PendingVersion, pending_version
-from nbspark.text.tokenizer import Tokenizer
-from nbspark.tuning.holdout import Fold, make_folds
-from nbspark.workflows.fitting import fit, fit_version, new_classes, reading_details, refuse_unknown_priors
-from nbspark.workflows.stored import open_folder
+from nbspark.options.versions import LimitSettings
+from nbspark.store.folder import Folder
+from nbspark.store.pending import pending_version
+from nbspark.tuning import fitting
+from nbspark.workflows.counting import CountedCorpus, counting
+from nbspark.workflows.evaluating import write_held_out_report
+from nbspark.workflows.gate import Gate
+from nbspark.workflows.publishing import Publisher
+from nbspark.workflows.results import ModelResult
 
 
 @dataclass(frozen=True)
-class Counted:
-    """A corpus after its one pass. Any number of models can be fitted from it."""
-
-    blocks: ShardedCounts
-    census: CorpusStats
+class Training:
+    corpus: Corpus
     tokens: TokenSettings
-    classes: Classes
-    batch: str | None = None
+    settings: ModelSettings
+    limits: LimitSettings
+    batch_name: str | None = None
+    report: Location | None = None
 
-    def metadata(self, settings: ModelSettings) -> ModelMetadata:
-        self.classes.check()
-        refuse_unknown_priors(settings, self.classes)
-        return ModelMetadata(self.tokens, settings, self.classes, tuple(settings.open))
-
-    def folds(self, settings: ModelSettings) -> list[Fold] | None:
-        if not needs_holdout(settings):
-            return None
-        return make_folds(
-            self.census.sample, Tokenizer(self.tokens), self.classes, self.blocks.renames, trained_on=True
-        )
-
-    def owned(self) -> "Counted":
-        """Held by the executors for as long as something refers to it, so that the corpus is never read again."""
-        return replace(self, blocks=replace(self.blocks, frame=detached(self.blocks.frame)))
-
-    def fit(self, settings: ModelSettings, limits: LimitSettings) -> Model:
-        try:
-            model = fit(self.blocks, self.metadata(settings), limits, self.folds(settings))
-        except TooLargeError as error:
-            raise TooLargeError(f"{error} Set select and top, or give model= to keep the counts for refit.") from None
-        model.origin = self
-        return model
-
-    @explained()
-    def record(self, draft: PendingVersion, metadata: ModelMetadata) -> Manifest:
-        """Write the counts, as a model's only batch."""
-        fingerprint, table = self.census.content_id, self.blocks.write(draft, "counts")
-        return Manifest(
-            "train", metadata, table, [Batch(self.batch or fingerprint, fingerprint, self.classes.by_name(), table)]
-        )
-
-
-def needs_holdout(settings: ModelSettings) -> bool:
-    return bool(settings.open) or settings.calibrate
-
-
-def token_settings(corpus: Corpus, options: Mapping[str, Any]) -> TokenSettings:
-    """An array column is taken as tokens."""
-    is_implied = corpus.is_tokenized and options.get("tokenizer") is None
-    tokens = TokenSettings.among({**options, "tokenizer": "tokens"} if is_implied else options)
-    corpus.check_tokenizer(tokens)
-    if tokens.tokenizer == "jieba":
-        Tokenizer(tokens).tokenize("")  # a missing extra shows now, and not in a worker
-    return tokens
-
-
-@contextmanager
-def counting(
-    corpus: Corpus, tokens: TokenSettings, sampling: bool = False, batch: str | None = None
-) -> Iterator[Counted]:
-    with explained(), counted(corpus, tokens, sampling) as (blocks, census):
-        renames, documents = new_classes(corpus, census)
-        yield Counted(
-            replace(blocks, renames=renames), census, tokens, Classes.of(corpus.label_type.kind, documents), batch
-        )
-
-
-@explained()
-def train(docs: DataFrame | Corpus, model: str | os.PathLike[str] | None = None, **options: Any) -> Model:
-    """Train on DataFrame(text, label). With `model`, also add the result to that folder as its next version.
-
-    The keywords are the flags of `nbspark train`: variant, alpha, ngrams, select, top, text_col and so on.
-    """
-    refuse_unknown(options, ColumnSettings, TokenSettings, ModelSettings, BatchSettings, LimitSettings)
-    corpus, settings = Corpus.of(docs, ColumnSettings.among(options)), ModelSettings.among(options)
-    spark, tokens, limits = corpus.frame.sparkSession, token_settings(corpus, options), LimitSettings.among(options)
-    with (
-        nullcontext() if model is None else pending_version(open_folder(model, spark)) as draft,
-        counting(corpus, tokens, needs_holdout(settings), BatchSettings.among(options).batch) as found,
-    ):
-        details = reading_details(corpus, found.census, found.blocks.renames)
-        if draft:
-            fitted = fit_version(
-                spark, draft, found.record(draft, found.metadata(settings)), limits, found.folds(settings)
+    def into(self, folder: Folder, gate: Gate | None) -> ModelResult:
+        """Train, and add the model to the folder as its next version."""
+        with (
+            pending_version(folder) as pending,
+            counting(self.corpus, self.tokens, self._sample_for, self.batch_name) as counted,
+        ):
+            publisher = Publisher(self.corpus.engine, pending, self.limits, gate)
+            metadata = fitting.new_metadata(self.tokens, self.settings, counted.classes)
+            manifest = counted.write_version(pending, metadata)
+            evidence = metadata, counted.sample, counted.labels.label_type
+            fitted = publisher.fit_or_keep_counts(
+                manifest,
+                lambda source: fitting.fit_trained(source, *evidence, batch=counted.batch_id),
+                lambda source: fitting.fit_too_large(source, *evidence, source.affordable_top, batch=counted.batch_id),
             )
-        else:
-            fitted = found.fit(settings, limits)
-            fitted.origin = found.owned()
-    fitted.details |= details
-    return fitted
+            self._write_report(fitted)
+            batch = counted.report(self.corpus, counted.classes)
+            return replace(publisher.publish(fitted, manifest), batch=batch)
+
+    def unsaved(self) -> tuple[ModelResult, CountedCorpus]:
+        """Train, and also give the counts, with which the model can be saved later."""
+        with counting(self.corpus, self.tokens, self._sample_for, self.batch_name) as counted:
+            fitted = counted.fit(self.settings, self.limits)
+            self._write_report(fitted)
+            notes = [*suspect_class_notes(counted.classes), *fitted.notes]
+            result = ModelResult(fitted.classifier, notes=notes, batch=counted.report(self.corpus, counted.classes))
+            return result, replace(counted, sample=None).detached()
+
+    @property
+    def _sample_for(self) -> ModelSettings | None:
+        return self.settings if self.report or fitting.needs_sample(self.settings) else None
+
+    def _write_report(self, fitted: fitting.Fitted) -> None:
+        if self.report:
+            write_held_out_report(fitted.classifier, fitted.held_out, self.report, self.corpus)
