@@ -1,36 +1,61 @@
 """pyspark.ml Params, derived from the options."""
 
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, TypeVar
 
 from pyspark.ml.param import Param, Params
-from pyspark.ml.param.shared import HasLabelCol, HasPredictionCol, HasProbabilityCol, HasRawPredictionCol
+from pyspark.ml.param.shared import HasLabelCol, HasOutputCol, HasPredictionCol, HasProbabilityCol, HasRawPredictionCol
 
-from nbspark.options.base import refuse_unknown
+from nbspark.options.base import Options, refuse_unknown
 from nbspark.options.inputs import ColumnSettings
 from nbspark.options.model import ModelSettings
 from nbspark.options.tokens import TokenSettings
 from nbspark.options.versions import LimitSettings
 
-Self = TypeVar("Self", bound="ClassifierParams")
-_OPTIONS = {
-    name: declared
-    for group in (ColumnSettings, TokenSettings, ModelSettings, LimitSettings)
-    for name, (declared, _) in group.declared().items()
-}
+Stage = TypeVar("Stage", bound="OptionParams")
 
 
-class ClassifierParams(HasLabelCol, HasPredictionCol, HasProbabilityCol, HasRawPredictionCol):
+class OptionParams(HasLabelCol):
+    """A stage with a Param for each of some options, named in camelCase."""
+
+    _option_names: ClassVar[tuple[str, ...]]
+
     def __init__(self) -> None:
         super().__init__()
         self._setDefault(textCol="text")
 
-    def setParams(self: Self, **params: Any) -> Self:
+    def setParams(self: Stage, **params: Any) -> Stage:
         refuse_unknown(params, also=[param.name for param in self.params])
         return self._set(**params)
 
     def options(self) -> dict[str, Any]:
         """The Params that are set, as keywords of `nbspark.train`."""
-        return {name: self.getOrDefault(_camel(name)) for name in _OPTIONS if self.isSet(_camel(name))}
+        return {name: self.getOrDefault(_camel(name)) for name in self._option_names if self.isSet(_camel(name))}
+
+
+def _with_params(helps: Mapping[str, str], *inherited: str) -> Callable[[type[Stage]], type[Stage]]:
+    """Give a class a Param for each option, and a getter and a setter for those and for the `inherited` Params."""
+
+    def declare(stage: type[Stage]) -> type[Stage]:
+        stage._option_names = tuple(helps)
+        for name, help in helps.items():
+            if not hasattr(stage, _camel(name)):
+                setattr(stage, _camel(name), Param(Params._dummy(), _camel(name), help))
+        for name in (*map(_camel, helps), *inherited):
+            _add_accessors(stage, name)
+        return stage
+
+    return declare
+
+
+def _add_accessors(stage: type, name: str) -> None:
+    capital = name[0].upper() + name[1:]
+    setattr(stage, f"set{capital}", lambda self, value: self._set(**{name: value}))
+    setattr(stage, f"get{capital}", lambda self: self.getOrDefault(name) if self.isDefined(name) else None)
+
+
+def _helps(*groups: type[Options]) -> dict[str, str]:
+    return {name: declared.help for group in groups for name, (declared, _) in group.declared().items()}
 
 
 def _camel(name: str) -> str:
@@ -38,15 +63,22 @@ def _camel(name: str) -> str:
     return first + "".join(word.title() for word in others)
 
 
-def _declare(name: str, help: str) -> None:
-    if not hasattr(ClassifierParams, name):
-        setattr(ClassifierParams, name, Param(Params._dummy(), name, help))
-    capital = name[0].upper() + name[1:]
-    setattr(ClassifierParams, f"set{capital}", lambda self, value: self._set(**{name: value}))
-    setattr(ClassifierParams, f"get{capital}", lambda self: self.getOrDefault(name) if self.isDefined(name) else None)
+_READING = _helps(ColumnSettings, TokenSettings, LimitSettings)
+_VECTORIZING = {
+    "select": "The statistic that chooses the terms: chi2, mi, or none for all of them.",
+    "top": "How many terms to keep.",
+    "min_docs": "Keep only terms found in this many documents.",
+    "binary": "Give 1 for a term that occurs, instead of its count.",
+}
 
 
-for _name, _option in _OPTIONS.items():
-    _declare(_camel(_name), _option.help)
-for _name in ("predictionCol", "probabilityCol", "rawPredictionCol"):
-    _declare(_name, "")
+@_with_params(_READING | _helps(ModelSettings), "predictionCol", "probabilityCol", "rawPredictionCol")
+class ClassifierParams(OptionParams, HasPredictionCol, HasProbabilityCol, HasRawPredictionCol):
+    pass
+
+
+@_with_params(_READING | _VECTORIZING, "outputCol")
+class VectorizerParams(OptionParams, HasOutputCol):
+    def __init__(self) -> None:
+        super().__init__()
+        self._setDefault(select="chi2", top=10_000, binary=False, outputCol="features")
