@@ -20,6 +20,16 @@ if TYPE_CHECKING:
 
 GIGABYTE = 1 << 30
 MAX_DRIVER_MEGABYTES = 16 * 1024
+LOCAL_JAVA_OPTIONS = (
+    "-XX:+UseParallelGC",
+    "-XX:MetaspaceSize=256m",  # no pauses as classes load
+    # Java's optimizing compiler competes with the workers for cores, mostly over code that only starts Spark.
+    # At ten times its usual thresholds, it compiles just the loops that move data.
+    "-XX:Tier4InvocationThreshold=50000",
+    "-XX:Tier4MinInvocationThreshold=6000",
+    "-XX:Tier4CompileThreshold=150000",
+    "-XX:Tier4BackEdgeThreshold=400000",
+)
 _STORAGE_PROPERTIES = ("spark.hadoop.", "spark.jars", "spark.driver.extraClassPath")
 
 
@@ -76,7 +86,7 @@ def default_properties(master: str | None) -> dict[str, str]:
             "spark.driver.bindAddress": "127.0.0.1",
             "spark.driver.host": "127.0.0.1",
             "spark.ui.enabled": "false",
-            "spark.driver.defaultJavaOptions": "-XX:+UseParallelGC -XX:MetaspaceSize=256m",  # no pauses as classes load
+            "spark.driver.defaultJavaOptions": " ".join(LOCAL_JAVA_OPTIONS),
             "spark.sql.shuffle.partitions": str(cores),
             "spark.sql.files.maxPartitionNum": str(2 * cores),  # a longer task adds up more before the shuffle
         }
