@@ -1,7 +1,8 @@
-"""nbspark as a pyspark.ml Estimator. Saved pipelines record this module's name, so the classes stay here."""
+"""nbspark as stages of pyspark.ml. Saved pipelines record each class's module, so the classes must not move."""
 
 import threading
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from pyspark.ml import Estimator
@@ -11,16 +12,18 @@ from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable, MLRead
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from nbspark.labels.classes import LabelType
+from nbspark.api.call import Call
+from nbspark.api.model import Model
 from nbspark.ml.params import ClassifierParams
 from nbspark.ml.persistence import ModelReader, ModelWriter
-from nbspark.model.classifier import Model
-from nbspark.options.inputs import ColumnSettings
+from nbspark.ml.vectorizer import TermVectorizer, TermVectorizerModel
 from nbspark.options.model import ModelSettings
 from nbspark.options.versions import LimitSettings
-from nbspark.spark.corpus import Corpus
 from nbspark.spark.failures import explained
-from nbspark.workflows.training import Counted, counting, needs_holdout, token_settings
+from nbspark.tuning.fitting import needs_sample, sample_megabytes
+from nbspark.workflows.counting import CountedCorpus, counting
+
+__all__ = ["NaiveBayesClassifier", "NaiveBayesModel", "TermVectorizer", "TermVectorizerModel"]
 
 _PREFIX = "_nbspark_"
 
@@ -51,13 +54,11 @@ class NaiveBayesModel(SparkModel, ClassifierParams, MLReadable, MLWritable):
         scored = self.model.transform(
             dataset, text_col=self.getOrDefault("textCol"), probabilities=True, prefix=_PREFIX
         )
-        label, vector = F.col(_PREFIX + "prediction"), array_to_vector(F.map_values(_PREFIX + "probabilities"))
-        is_number = LabelType(self.model.metadata.classes.kind).is_number  # the stock evaluators take only doubles
-        columns = {
-            "rawPredictionCol": vector,
-            "probabilityCol": vector,
-            "predictionCol": label.cast("double") if is_number else label,
-        }
+        vector = array_to_vector(F.map_values(_PREFIX + "probabilities"))
+        prediction = F.col(_PREFIX + "prediction")
+        if self.model.metadata.classes.label_type.is_number:  # the stock evaluators take only doubles
+            prediction = prediction.cast("array<double>" if self.model.is_multilabel else "double")
+        columns = {"rawPredictionCol": vector, "probabilityCol": vector, "predictionCol": prediction}
         added = [value.alias(name) for param, value in columns.items() if (name := self.getOrDefault(param))]
         return scored.select("*", *added).drop(*scored.columns[len(dataset.columns) :])
 
@@ -73,26 +74,32 @@ class _Grid:
     """The models of a grid, as an iterator that CrossValidator's threads can share."""
 
     def __init__(self, dataset: DataFrame, estimators: list[NaiveBayesClassifier]) -> None:
-        self._dataset, self._waiting, self._lock = dataset, enumerate(estimators), threading.Lock()
-        self._sampling = any(needs_holdout(ModelSettings.among(estimator.options())) for estimator in estimators)
-        self._counted: dict[Any, Counted] = {}
+        self._dataset = dataset
+        self._waiting = enumerate(estimators)
+        self._lock = threading.Lock()
+        self._counted: dict[Any, CountedCorpus] = {}
 
     def __iter__(self) -> "_Grid":
         return self
 
     def __next__(self) -> tuple[int, NaiveBayesModel]:
-        with self._lock:
-            at, estimator = next(self._waiting)
-            options = estimator.options()
-            counted = self._count(options)
         with explained():
-            model = NaiveBayesModel(counted.fit(ModelSettings.among(options), LimitSettings.among(options)))
-        return at, estimator._copyValues(model._resetUid(estimator.uid))
+            with self._lock:
+                at, estimator = next(self._waiting)
+                call = Call({"docs": self._dataset, **estimator.options()})
+                counted = self._count(call)
+            fitted = counted.fit(call.settings(ModelSettings), call.settings(LimitSettings))
+        stage = NaiveBayesModel(Model.of(fitted.classifier, counted=replace(counted, sample=None)))
+        return at, estimator._copyValues(stage._resetUid(estimator.uid))
 
-    def _count(self, options: dict[str, Any]) -> Counted:
-        corpus = Corpus.of(self._dataset, ColumnSettings.among(options))
-        key = corpus.columns, token_settings(corpus, options)
+    def _count(self, call: Call) -> CountedCorpus:
+        """Settings that read, tokenize and sample alike share one pass."""
+        corpus = call.corpus()
+        tokens = call.token_settings(corpus)
+        settings = call.settings(ModelSettings)
+        sample_for = settings if needs_sample(settings) else None
+        key = corpus.columns, tokens, sample_for and sample_megabytes(sample_for)
         if key not in self._counted:
-            with counting(corpus, key[1], self._sampling) as found:
-                self._counted[key] = found.owned()
+            with counting(corpus, tokens, sample_for) as counted:
+                self._counted[key] = counted.detached()
         return self._counted[key]

@@ -12,6 +12,7 @@ from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable, MLRead
 from pyspark.sql import DataFrame
 from scipy import sparse
 
+from nbspark.api.call import Call
 from nbspark.counts.selection import in_use
 from nbspark.counts.table import Counts
 from nbspark.errors import InputError, TooLargeError
@@ -22,13 +23,12 @@ from nbspark.options.model import ModelSettings
 from nbspark.options.tokens import TokenSettings
 from nbspark.options.versions import LimitSettings
 from nbspark.spark.compat import arrow_function
-from nbspark.spark.corpus import frame_corpus, text_column
-from nbspark.spark.engine import SparkEngine
+from nbspark.spark.corpus import text_column
 from nbspark.spark.sharing import share
 from nbspark.text.strings import chunks, offsets_from
 from nbspark.text.tokenizer import Tokenizer
 from nbspark.text.vocabulary import Vocabulary
-from nbspark.workflows.training import counting, memory_limit, token_settings
+from nbspark.workflows.counting import counting
 
 
 class TermVectorizer(Estimator, VectorizerParams, DefaultParamsReadable, DefaultParamsWritable):
@@ -43,9 +43,10 @@ class TermVectorizer(Estimator, VectorizerParams, DefaultParamsReadable, Default
         select = self.getOrDefault("select")
         top = options.get("top") if select == "none" else self.getOrDefault("top")
         settings = ModelSettings(select=select, top=top, min_docs=options.get("min_docs", 1))
-        engine = SparkEngine(dataset.sparkSession)
-        corpus = frame_corpus(engine, dataset, ColumnSettings.among(options))
-        tokens = token_settings(corpus, options)
+        call = Call({"docs": dataset, **options})
+        corpus = call.corpus()
+        tokens = call.token_settings(corpus)
+        limit = call.settings(LimitSettings).model_bytes(call.engine.model_memory)
         with counting(corpus, tokens) as counted:
             classes = counted.classes
             classes.check()
@@ -55,7 +56,7 @@ class TermVectorizer(Estimator, VectorizerParams, DefaultParamsReadable, Default
 
             gather = counted.counts.collect if select == "none" else counted.counts.best
             try:
-                terms = gather(classes, memory_limit(engine, LimitSettings.among(options)), keep).terms.to_pylist()
+                terms = gather(classes, limit, keep).terms.to_pylist()
             except TooLargeError as error:
                 raise TooLargeError(f"{error} Select fewer terms, or raise minDocs.") from None
         if not terms:

@@ -20,8 +20,8 @@ from nbspark.options.model import ModelSettings
 from nbspark.options.tokens import TokenSettings
 from nbspark.options.versions import LimitSettings
 from nbspark.text.strings import offsets_from
+from nbspark.workflows.counting import counting
 from nbspark.workflows.cross_fitting import FOLDS, FoldModels, copy_keys, fit_folds, folds_of
-from nbspark.workflows.training import counting
 
 ADDED_COLUMNS = ("suggested_label", "suggested_probability", "label_probability")
 
@@ -75,18 +75,18 @@ def audit(corpus: Corpus, tokens: TokenSettings, settings: AuditSettings) -> pa.
 
 
 def _choose_model(corpus: Corpus, tokens: TokenSettings) -> ModelMetadata:
-    """Choose and calibrate naive Bayes as `train` does, without as many rare terms as must go for every fold to fit.
+    """Choose and calibrate naive Bayes as `train` does. Rare terms are dropped until every fold's model fits.
 
     Selecting terms by their labels instead would let a row vouch for itself.
     """
     limits = LimitSettings(max_model_mb=max(corpus.engine.model_memory // FOLDS >> 20, 1))
-    with counting(corpus, tokens, sampling=True) as counted:
-        min_docs = 1
+    settings = ModelSettings(refine=False)
+    with counting(corpus, tokens, sample_for=settings) as counted:
         while True:
             try:
-                return counted.fit(ModelSettings(refine=False, min_docs=min_docs), limits).classifier.metadata
+                return counted.fit(settings, limits).classifier.metadata
             except TooLargeError:
-                min_docs *= 2
+                settings = replace(settings, min_docs=2 * settings.min_docs)
 
 
 def _judge(

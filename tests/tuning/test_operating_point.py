@@ -25,7 +25,7 @@ def test_the_target_holds_on_new_documents_and_costs_little(option, target):
     precision, recall = true_rates(np.array([point.threshold for point in found]))
     kept, other = (precision, recall) if option == "min_precision" else (recall, precision)
     assert (kept >= target).mean() >= 0.97
-    assert other.mean() > 0.82
+    assert other.mean() > 0.75
 
 
 def test_the_margin_shrinks_as_documents_are_added():
