@@ -126,10 +126,6 @@ class Classifier:
         """Why the prediction beat the runner-up, term by term."""
         return explanation.explain(self._analyse(text))
 
-    def term_pulls(self, text: Text, label: int, other: int | None = None) -> dict[str, float]:
-        """How far each term moves the document towards class number `label`, and away from class number `other`."""
-        return explanation.term_pulls(self._analyse(text), label, other)
-
     def top_terms(self, count: int = 10) -> dict[Any, list[str]]:
         """Each class's most telling terms."""
         return dict(zip(self.labels, most_telling_terms(self.metadata, self.counts, count), strict=True))

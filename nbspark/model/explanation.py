@@ -61,13 +61,6 @@ def explain(analysis: Analysis) -> dict[str, Any]:
     return {"prediction": [labels[at] for at in predicted], **first, "other_labels": others}
 
 
-def term_pulls(analysis: Analysis, label: int, other: int | None) -> dict[str, float]:
-    sides = [label] if other is None else [label, other]
-    with np.errstate(invalid="ignore"):
-        parts = _with_refinement(_naive_bayes(analysis, sides, split_absent=False), analysis.refined, sides)
-        return dict(zip(parts.terms, np.nan_to_num(parts.amounts[0] - parts.amounts[1]).tolist(), strict=True))
-
-
 def _compare(analysis: Analysis, label: int, other: int | None) -> dict[str, Any]:
     variant = analysis.scorer.variant
     sides = [label] if other is None else [label, other]

@@ -81,7 +81,7 @@ class Tuning:
             Validation(**validation) if validation else None,
             LabelRule(**stored.get("label_rule", {})),
             OperatingPoint(**point) if point else None,
-            stored.get("tuning_documents", 0),
+            stored.get("tuning_documents", validation["documents"] if validation else 0),
             stored.get("score_histograms", {}),
         )
 

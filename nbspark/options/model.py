@@ -54,7 +54,9 @@ class ModelSettings(Options):
     refine_mb: int = option(
         DEFAULT_SAMPLE_MB, int, "Most text that refinement learns from.", minimum=1, maximum=1024, metavar="MB"
     )
-    positive: str | None = option(None, object, "The class that --min-precision or --min-recall is about.", metavar="LABEL")
+    positive: str | None = option(
+        None, object, "The class that --min-precision or --min-recall is about.", metavar="LABEL"
+    )
     min_precision: float | None = option(
         None, float, "Predict --positive only as often as keeps this precision.", minimum=0, maximum=1, metavar="P"
     )
@@ -70,6 +72,9 @@ class ModelSettings(Options):
             raise InputError("--top needs --select chi2 or --select mi.")
         if self.priors is not None and self.variant not in (None, *WITH_PRIOR):
             raise InputError(f"--variant {self.variant} has no prior, so --priors cannot apply. Drop one of the two.")
+        if 0 in (self.min_precision, self.min_recall):  # asking for nothing is how refit removes an operating point
+            for name in ("positive", "min_precision", "min_recall"):
+                object.__setattr__(self, name, None)
         if self.min_precision is not None and self.min_recall is not None:
             raise InputError("Give --min-precision or --min-recall, not both: each one fixes the threshold.")
         if (self.min_precision is None and self.min_recall is None) != (self.positive is None):

@@ -1,119 +1,126 @@
-"""Choose the open settings, and calibrate, on held-out documents."""
+"""Choose the variant, α and number of terms that the user left unset, on held-out documents."""
 
 from dataclasses import replace
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from nbspark.counts.table import Counts
-from nbspark.evaluation.metrics import quality, standard_error
-from nbspark.labels.classes import Classes
-from nbspark.model import variants
-from nbspark.model.calibration import Calibration, calibrate
-from nbspark.model.scorer import winners
+from nbspark.model.tuned import Candidate
+from nbspark.model.variants import variant_named
 from nbspark.options.model import VARIANTS, WITH_PRIOR, ModelSettings
-from nbspark.tuning.holdout import Fold, Trial
+from nbspark.tuning.folds import FoldedSample
+from nbspark.tuning.holdout import HeldPart, Totals, Trial
+from nbspark.tuning.judging import Judge, Merit, prefer
+from nbspark.tuning.refine_examples import in_threads
 
-MIN_TEXTS = 100
 ALPHAS = (0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0)
 FIRST_ALPHAS = (1.0, 0.1, 0.01)
 TOPS = (30, 100, 300, 1_000, 3_000, 10_000, 30_000, 100_000)
-REFINED = 3  # how many of the leading candidates go on to a finer search for α
+FINALISTS = 3  # how many of the leading candidates go on to a finer search for α
+RUNNERS_UP = 3
 
 
-class Candidate(NamedTuple):
-    variant: str
-    alpha: float
-    top: int | None
+def default_settings(settings: ModelSettings) -> ModelSettings:
+    """What the unset settings come to when there is nothing to choose by."""
+    alpha = 1.0 if settings.alpha is None else settings.alpha
+    return replace(with_most_terms(settings), variant=settings.variant or "multinomial", alpha=alpha)
 
 
-class Choice(NamedTuple):
-    settings: ModelSettings
-    calibration: Calibration | None
-    validation: dict[str, Any] | None
-
-
-def can_judge(folds: list[Fold]) -> bool:
-    return round(sum(fold.weights.sum() for fold in folds)) >= MIN_TEXTS
-
-
-def textbook(settings: ModelSettings) -> ModelSettings:
-    """What the open settings come to when there is nothing to judge by."""
-    return replace(widest(settings), variant=settings.variant or "multinomial", alpha=_given(settings.alpha, 1.0))
-
-
-def widest(settings: ModelSettings) -> ModelSettings:
+def with_most_terms(settings: ModelSettings) -> ModelSettings:
     """The settings with the most terms that choosing may ask for."""
-    return replace(settings, top=TOPS[-1]) if "top" in settings.open else settings
+    return replace(settings, top=TOPS[-1]) if "top" in settings.unset else settings
 
 
-def choose(counts: Counts, classes: Classes, folds: list[Fold], settings: ModelSettings) -> Choice:
-    search = Search(counts, classes, folds, settings)
-    names = [settings.variant] if settings.variant else WITH_PRIOR if settings.priors else VARIANTS
-    alphas = FIRST_ALPHAS if settings.alpha is None else [settings.alpha]
-    search.judge([Candidate(*values) for values in product(names, alphas, search.tops)])
-    if settings.alpha is None:
-        for start in search.leaders()[:REFINED]:
-            search.climb(start)
-    best, *others = search.leaders()
-    scores, lengths = search.scores(best), np.concatenate([trial.bags.lengths for trial in search.trials[best.top]])
-    validation = {
-        "metric": settings.metric,
-        "score": search.results[best],
-        "standard_error": standard_error(settings.metric, search.truth, winners(scores), search.weights),
-        "documents": round(search.weights.sum()),
-        "folds": len(folds),
-        "runners_up": [other._asdict() | {"score": search.results[other]} for other in others[:3]],
-    }
-    lengths = variants.VARIANTS[best.variant].evidence(lengths)
-    calibration = calibrate(scores, lengths, search.truth, search.weights) if settings.calibrate else None
-    return Choice(replace(settings, **best._asdict()), calibration, validation)
+def candidate_of(settings: ModelSettings) -> Candidate:
+    assert settings.variant is not None and settings.alpha is not None
+    return Candidate(settings.variant, settings.alpha, settings.top)
 
 
 class Search:
-    def __init__(self, counts: Counts, classes: Classes, folds: list[Fold], settings: ModelSettings) -> None:
-        self.metric, self.tops = settings.metric, _tops(settings, len(counts.terms))
-        by_fold = [list(Trial.each(fold, counts, classes, widest(settings), self.tops)) for fold in folds]
-        self.trials = dict(zip(self.tops, zip(*by_fold, strict=True), strict=True))
-        self.truth = np.concatenate([fold.truth for fold in folds])
-        self.weights = np.concatenate([fold.weights for fold in folds])
-        self.results: dict[Candidate, float] = {}
+    """Tries each variant at a few values of α, and then follows the best ones along a finer grid."""
+
+    def __init__(
+        self,
+        whole: Totals,
+        sample: FoldedSample,
+        parts: list[HeldPart],
+        settings: ModelSettings,
+        incumbent: Candidate | None = None,
+    ) -> None:
+        """The `incumbent` is what the model uses now. Only a clear win replaces it."""
+        self.judge = Judge(sample, np.concatenate([part.rows for part in parts]), settings.metric)
+        self.merits: dict[Candidate, Merit] = {}
+        self._settings = settings
+        self._incumbent = incumbent
+        self._tops = _tops(settings, len(whole.counts.terms), incumbent)
+        by_part = in_threads(lambda part: Trial.for_each_top(part, whole, sample.classes, settings, self._tops), parts)
+        self._trials = dict(zip(self._tops, zip(*by_part, strict=True), strict=True))
+
+    def find_best(self) -> Candidate:
+        settings = self._settings
+        alphas = FIRST_ALPHAS if settings.alpha is None else [settings.alpha]
+        self._try([Candidate(*values) for values in product(self._variants(), alphas, self._tops)])
+        if settings.alpha is None:
+            self._climb(self._leaders()[:FINALISTS])
+        self._try([self._incumbent] if self._incumbent else [])
+        if len(self.merits) == 1:
+            return next(iter(self.merits))
+        return prefer(self.merits, self.judge.noise(self.scores(self._leaders()[0])), self._incumbent)
 
     def scores(self, candidate: Candidate) -> np.ndarray:
-        return np.concatenate(
-            [trial.scores(candidate.variant, candidate.alpha) for trial in self.trials[candidate.top]]
-        )
+        """The judge's rows × classes."""
+        settings = replace(self._settings, **candidate._asdict())
+        return np.concatenate([trial.scores(settings) for trial in self._trials[candidate.top]])
 
-    def judge(self, candidates: list[Candidate]) -> None:
-        for candidate in candidates:
-            if candidate not in self.results:
-                self.results[candidate] = quality(
-                    self.metric, self.truth, winners(self.scores(candidate)), self.weights
-                )
+    def known_tokens(self, candidate: Candidate) -> np.ndarray:
+        return np.concatenate([trial.bags.lengths for trial in self._trials[candidate.top]])
 
-    def climb(self, candidate: Candidate) -> None:
-        """Step along ALPHAS for as long as a neighbour does better."""
-        at = ALPHAS.index(candidate.alpha)
-        neighbours = [candidate._replace(alpha=alpha) for alpha in ALPHAS[max(at - 1, 0) : at + 2]]
-        self.judge(neighbours)
-        best = max(neighbours, key=self.results.__getitem__)
-        if self.results[best] > self.results[candidate]:
-            self.climb(best)
+    def terms_by_part(self, candidate: Candidate) -> list[pa.Array]:
+        """The terms that are in use without each held-out part."""
+        return [trial.terms for trial in self._trials[candidate.top]]
 
-    def leaders(self) -> list[Candidate]:
+    def runners_up(self, winner: Candidate) -> list[dict[str, Any]]:
+        others = [other for other in self._leaders() if other._replace(alpha=winner.alpha) != winner]
+        return [other._asdict() | {"score": self.merits[other].score} for other in others[:RUNNERS_UP]]
+
+    def _variants(self) -> list[str]:
+        if self._settings.variant:
+            return [self._settings.variant]
+        names = WITH_PRIOR if self._settings.priors else VARIANTS
+        is_multilabel = self.judge.sample.classes.is_multilabel  # where Bernoulli scores several times more slowly
+        return [name for name in names if not (is_multilabel and variant_named(name).scores_absent_terms)]
+
+    def _try(self, candidates: list[Candidate]) -> None:
+        untried = [candidate for candidate in dict.fromkeys(candidates) if candidate not in self.merits]
+        merits = in_threads(lambda candidate: self.judge.merit(self.scores(candidate)), untried)
+        self.merits.update(zip(untried, merits, strict=True))
+
+    def _climb(self, climbers: list[Candidate]) -> None:
+        """Step each candidate along ALPHAS for as long as a neighbour does better."""
+        while climbers:
+            neighbourhoods = [_with_neighbours(candidate) for candidate in climbers]
+            self._try([candidate for neighbours in neighbourhoods for candidate in neighbours])
+            moved = [max(neighbours, key=lambda at: self.merits[at].score) for neighbours in neighbourhoods]
+            climbers = [new for new, old in zip(moved, climbers, strict=True) if new != old]
+
+    def _leaders(self) -> list[Candidate]:
         """The best α of each variant and number of terms, best first. Ties go to the one tried first."""
         best: dict[tuple[str, int | None], Candidate] = {}
-        for candidate in sorted(self.results, key=self.results.__getitem__, reverse=True):
+        for candidate in sorted(self.merits, key=lambda at: -self.merits[at].score):
             best.setdefault((candidate.variant, candidate.top), candidate)
         return list(best.values())
 
 
-def _tops(settings: ModelSettings, terms: int) -> list[int | None]:
-    if "top" not in settings.open:
+def _with_neighbours(candidate: Candidate) -> list[Candidate]:
+    """The candidate comes first, so that it wins a tie."""
+    at = ALPHAS.index(candidate.alpha)
+    return [candidate, *(candidate._replace(alpha=alpha) for alpha in ALPHAS[max(at - 1, 0) : at + 2])]
+
+
+def _tops(settings: ModelSettings, terms: int, incumbent: Candidate | None) -> list[int | None]:
+    if "top" not in settings.unset:
         return [settings.top]
-    return list(TOPS[: int(np.searchsorted(TOPS, terms)) + 1])
-
-
-def _given(value: float | None, default: float) -> float:
-    return default if value is None else value
+    present = [incumbent.top] if incumbent and incumbent.top else []
+    return [*sorted({*TOPS[: int(np.searchsorted(TOPS, terms)) + 1], *present})]

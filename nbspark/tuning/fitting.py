@@ -1,0 +1,122 @@
+"""From a corpus's counts and sample to a new model. Later versions are made in tuning.updating and tuning.refitting."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from nbspark.counts.sample import Sample
+from nbspark.errors import InputError, TooLargeError
+from nbspark.labels.classes import Classes
+from nbspark.labels.spelling import LabelType
+from nbspark.model.classifier import Classifier
+from nbspark.model.decisions import LabelRule
+from nbspark.model.metadata import ModelMetadata
+from nbspark.model.tuned import Tuning
+from nbspark.options.model import ModelSettings
+from nbspark.options.tokens import TokenSettings
+from nbspark.tuning.assessing import HeldOut
+from nbspark.tuning.choice import default_settings
+from nbspark.tuning.folds import FoldedSample
+from nbspark.tuning.gathering import CountSource, gather_counts, make_classifier
+from nbspark.tuning.learning import MIN_TEXTS, Round, wants_refinement
+from nbspark.tuning.thresholds import positive_class, with_operating_point
+
+PLAIN_SAMPLE_MB = 32  # enough for choosing and calibrating, where nothing is refined
+
+
+class Fitted(NamedTuple):
+    classifier: Classifier
+    notes: list[str]
+    held_out: HeldOut | None = None
+
+
+def new_metadata(tokens: TokenSettings, settings: ModelSettings, classes: Classes) -> ModelMetadata:
+    """The metadata that training starts from. Refuses settings that do not suit the classes."""
+    check_settings(settings, classes)
+    if isinstance(settings.priors, dict):
+        classes.refuse_unknown(settings.priors, "--priors")
+    return ModelMetadata(tokens, settings, classes, tuple(settings.unset))
+
+
+def check_settings(settings: ModelSettings, classes: Classes) -> None:
+    classes.check()
+    if isinstance(settings.priors, dict) and classes.is_multilabel:
+        raise InputError("--priors cannot weigh labels that overlap. Use --priors empirical or uniform.")
+    classes.priors(settings.priors)  # refuses weights that miss a class
+    positive_class(settings, classes)
+
+
+def needs_sample(metadata: ModelMetadata) -> bool:
+    """Whether anything is learnt from the documents themselves, beside their counts."""
+    settings = metadata.settings
+    return bool(metadata.chosen or settings.unset or settings.calibrate or settings.refine or settings.positive)
+
+
+def sample_megabytes(settings: ModelSettings) -> int:
+    return PLAIN_SAMPLE_MB if settings.refine is False else settings.refine_mb
+
+
+def fit_trained(
+    source: CountSource, metadata: ModelMetadata, sample: Sample | None, label_type: LabelType, batch: str | None = None
+) -> Fitted:
+    """`sample` is of the documents that were counted. It may be None where `needs_sample` is false."""
+    if sample is None or not (len(sample.rows) or needs_sample(metadata)):
+        return Fitted(fit_plain(source, replace(metadata, settings=default_settings(metadata.settings))), [])
+    folded = FoldedSample.of(sample, metadata.classes, label_type)
+    learning = Round(metadata, folded, is_counted=True, batch=batch)
+    if folded.distinct_texts(folded.judged_rows) >= MIN_TEXTS:
+        classifier, held_out = learning.learn(source)
+        return Fitted(classifier, [], held_out)
+    return _fit_unjudged(source, learning)
+
+
+def fit_too_large(
+    source: CountSource,
+    metadata: ModelMetadata,
+    sample: Sample | None,
+    label_type: LabelType,
+    top: int,
+    batch: str | None = None,
+) -> ModelMetadata:
+    """What to store with counts that are too large to score with.
+
+    The sample is gone by the time of the refit that makes them fit. So settings are chosen and calibrated now, on
+    the `top` terms that the refit is advised to keep.
+    """
+    given = metadata.settings
+    select = "chi2" if given.select == "none" else given.select
+    narrowed = replace(given, select=select, top=min(top, given.top or top), refine=False)
+    chosen = tuple(name for name in metadata.chosen if name != "top")
+    fitted = replace(metadata, settings=default_settings(given))
+    if sample is not None and needs_sample(metadata):
+        try:
+            trial = replace(metadata, settings=narrowed, chosen=chosen)
+            fitted = fit_trained(source, trial, sample, label_type, batch).classifier.metadata
+        except TooLargeError:
+            pass  # even those terms are too many, so the defaults stand
+    settings = default_settings(replace(given, variant=fitted.settings.variant, alpha=fitted.settings.alpha))
+    return replace(fitted, settings=settings, chosen=metadata.chosen)
+
+
+def fit_plain(source: CountSource, metadata: ModelMetadata) -> Classifier:
+    """Naive Bayes with the metadata's settings and tuning, and no refinement."""
+    return make_classifier(metadata, gather_counts(source, metadata.classes, metadata.settings), None)
+
+
+def _fit_unjudged(source: CountSource, learning: Round) -> Fitted:
+    """With too few documents to hold out. A refinement is still learnt, for updates to go on from."""
+    settings = default_settings(learning.metadata.settings)
+    classes = learning.metadata.classes
+    all_have_labels = classes.is_multilabel and bool(np.diff(learning.sample.label_offsets).all())
+    tuning = with_operating_point(Tuning(label_rule=LabelRule(at_least_one=all_have_labels)), settings, classes)
+    metadata = replace(learning.metadata, settings=settings, tuning=tuning)
+    counts = gather_counts(source, classes, settings)
+    refined = learning.refine(metadata, counts, None, [])
+    kind = "plain " * wants_refinement(metadata) + f"{settings.variant} with alpha {settings.alpha:g}"
+    note = (
+        f"Fewer than {MIN_TEXTS} different documents are too few to choose settings or to calibrate: "
+        f"this is {kind}, uncalibrated."
+    )
+    classifier = make_classifier(metadata, counts, refined.refinement if refined else None)
+    return Fitted(classifier, [note] if needs_sample(metadata) else [])

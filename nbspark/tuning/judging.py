@@ -1,0 +1,105 @@
+"""How well a set of held-out scores does, and which of several to prefer."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from nbspark.evaluation.metrics import ClassTotals, quality, standard_error
+from nbspark.model.calibration import MAX_SCORE
+from nbspark.model.linear import find_winners
+from nbspark.tuning.folds import FoldedSample
+
+# Two models are judged on the same documents, so their difference varies less than either score does.
+PAIRED_ERROR = 0.7
+# Of near-equal candidates, one wins on rare classes if its mean recall over the classes is higher by this much.
+MIN_RECALL_GAIN = 0.03
+Key = TypeVar("Key")
+
+
+class Merit(NamedTuple):
+    score: float  # by the metric
+    mean_recall: float  # over the classes, which shows whether the rare ones are found
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Some held-out rows of a sample. In the methods, `scores` is those rows × classes."""
+
+    sample: FoldedSample
+    rows: np.ndarray
+    asked_metric: str
+
+    @property
+    def metric(self) -> str:
+        """With several labels, accuracy would count a document only if every label were right."""
+        is_replaced = self.asked_metric == "accuracy" and self.sample.classes.is_multilabel
+        return "micro_f1" if is_replaced else self.asked_metric
+
+    @cached_property
+    def truth(self) -> np.ndarray:
+        return self.sample.truth(self.rows)
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        return self.sample.judging_weights(self.rows)
+
+    def merit(self, scores: np.ndarray) -> Merit:
+        decisions = self._decide(scores)
+        score = quality(self.metric, self.truth, decisions, self.weights, self._ranking(scores))
+        if self.metric != "accuracy":
+            return Merit(score, 0.0)
+        totals = ClassTotals.of(self.truth, decisions, self.weights)
+        # The added document keeps one lucky hit in a tiny class from counting as a recall of 100%.
+        return Merit(score, float(np.mean((totals.hits / (totals.support + 1))[totals.support > 0])))
+
+    def noise(self, scores: np.ndarray) -> float:
+        """The standard error of these scores' merit."""
+        return self.standard_error(self._decide(scores), self._ranking(scores))
+
+    def standard_error(self, decisions: np.ndarray, ranking: np.ndarray | None) -> float:
+        error = standard_error(self.metric, self.truth, decisions, self.weights, ranking)
+        # The bootstrap takes every row as independent, and near-copies are not.
+        return error if self.metric == "auc" else error * float(np.sqrt(self.rows.size / self.weights.sum()))
+
+    def _decide(self, scores: np.ndarray) -> np.ndarray:
+        """With several labels there is no threshold yet. The stand-in gives each document its best label, if it
+        has any, and adds the highest scores until about as many labels are predicted as are true."""
+        winners = find_winners(scores)
+        if self.truth.ndim == 1:
+            return winners
+        has_label, labels = self._true_labels
+        others = scores.copy()
+        others[has_label, winners[has_label]] = np.inf
+        wanted = max(labels, 1)
+        return others >= np.partition(others.ravel(), -wanted)[-wanted]
+
+    @cached_property
+    def _true_labels(self) -> tuple[np.ndarray, int]:
+        return np.flatnonzero(self.truth.any(axis=1)), int(self.truth.sum())
+
+    def _ranking(self, scores: np.ndarray) -> np.ndarray | None:
+        """For AUC: each class's lead over its best rival, which ranks documents as a joint probability does not."""
+        if self.metric != "auc":
+            return None
+        scores = np.clip(scores, -MAX_SCORE, MAX_SCORE)
+        if self.truth.ndim == 2:
+            return scores
+        second, best = np.partition(scores, -2, axis=1)[:, -2:].T
+        return scores - np.where(scores == best[:, None], second[:, None], best[:, None])
+
+
+def prefer(merits: Mapping[Key, Merit], noise: float, favourite: Key | None = None) -> Key:
+    """The highest score, and the first of equals, with two exceptions for differences that are within `noise`.
+
+    The `favourite` keeps its place, and a candidate that finds the rare classes beats one that misses them.
+    """
+    best = max(merits, key=lambda key: merits[key].score)
+    near = [key for key, merit in merits.items() if merit.score >= merits[best].score - noise]
+    if favourite is not None and merits[favourite].score >= merits[best].score - PAIRED_ERROR * noise:
+        best = favourite
+    finder = max(near, key=lambda key: merits[key].mean_recall)
+    lead = max(merits[finder].score - merits[best].score, 0)  # a lead in accuracy explains as much of the recall
+    return finder if merits[finder].mean_recall > merits[best].mean_recall + lead + MIN_RECALL_GAIN else best

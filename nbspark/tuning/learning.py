@@ -1,0 +1,183 @@
+"""One round of learning from a sample: choose naive Bayes's settings, refine, keep the better, and calibrate it."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from nbspark.counts.selection import in_use
+from nbspark.counts.table import Counts
+from nbspark.model.classifier import Classifier
+from nbspark.model.metadata import ModelMetadata
+from nbspark.model.refinement import Refinement
+from nbspark.model.tuned import Candidate, Fallback, Tuning
+from nbspark.model.variants import variant_named
+from nbspark.options.model import ModelSettings
+from nbspark.options.tokens import TokenSettings
+from nbspark.text.tokenizer import Tokenizer
+from nbspark.tuning.assessing import HeldOut, HeldScores
+from nbspark.tuning.choice import Search, candidate_of, with_most_terms
+from nbspark.tuning.folds import FOLDS, FoldedSample
+from nbspark.tuning.gathering import CountSource, gather_counts, make_classifier
+from nbspark.tuning.holdout import Totals, count_rows, hold_out
+from nbspark.tuning.judging import PAIRED_ERROR, Judge, prefer
+from nbspark.tuning.operating_point import UnsupportedTargetError
+from nbspark.tuning.pooling import pool, pool_fallbacks, with_fallback
+from nbspark.tuning.refine import Examples, HeldOutScores, Refined, RefineSettings, refine
+from nbspark.tuning.thresholds import with_operating_point
+
+MIN_TEXTS = 100  # fewer held-out documents cannot tell candidates apart
+# A refinement that has learnt from this share of the corpus usually beats naive Bayes, so it wins a close contest.
+WELL_COVERED = 0.8
+
+
+class Learnt(NamedTuple):
+    classifier: Classifier
+    held_out: HeldOut
+
+
+class Contest(NamedTuple):
+    """Plain naive Bayes against the refined model, on the same held-out documents."""
+
+    refined: HeldScores
+    plain_score: float
+    refined_score: float
+    refined_wins: bool
+
+
+def wants_refinement(metadata: ModelMetadata) -> bool:
+    """Giving a variant, α, priors or --no-calibrate asks for plain naive Bayes, unless --refine is given too."""
+    settings = metadata.settings
+    if settings.refine is not None:
+        return settings.refine
+    return {"variant", "alpha"} <= set(metadata.chosen) and settings.priors is None and settings.calibrate
+
+
+def reopened(metadata: ModelMetadata) -> ModelSettings:
+    """The settings as the user gave them."""
+    return replace(metadata.settings, **dict.fromkeys(metadata.chosen))  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class Round:
+    metadata: ModelMetadata  # the model so far, with the new classes
+    sample: FoldedSample
+    is_counted: bool  # whether the counts hold the sample's documents
+    batch: str | None = None
+    previous: Refinement | None = None  # to go on from
+
+    def learn(self, source: CountSource) -> Learnt:
+        """Raises UnsupportedTargetError if no model can meet the operating point."""
+        counts, search = self._prepare(source)
+        candidate = search.find_best()
+        metadata = replace(self.metadata, settings=replace(self.metadata.settings, **candidate._asdict()))
+        lengths = variant_named(candidate.variant).calibration_lengths(search.known_tokens(candidate))
+        plain = HeldScores(search.judge, search.scores(candidate), lengths, is_refined=False)
+        fresh = plain.fit_tuning(metadata.settings)
+        metadata = replace(metadata, fallbacks=with_fallback(metadata, Fallback(self.batch, candidate, fresh)))
+
+        refined = self.refine(metadata, counts, plain, search.terms_by_part(candidate))
+        contest = self._hold_contest(plain, refined) if refined and refined.positions.size else None
+        ways = [plain]
+        if contest and metadata.settings.refine:
+            ways = [contest.refined]
+        elif contest:
+            ways = [contest.refined, plain] if contest.refined_wins else [plain, contest.refined]
+        kept, tuning = self._first_that_meets_target(ways, metadata, fresh)
+
+        validation, held_out = kept.measure(tuning)
+        validation = replace(validation, runners_up=search.runners_up(candidate))
+        if contest:
+            validation = replace(validation, plain_score=contest.plain_score, refined_score=contest.refined_score)
+        metadata = replace(metadata, tuning=replace(tuning, validation=validation), is_refined=kept.is_refined)
+        return Learnt(make_classifier(metadata, counts, refined.refinement if refined else None), held_out)
+
+    def refine(
+        self, metadata: ModelMetadata, counts: Counts, plain: HeldScores | None, terms_by_part: list[pa.Array]
+    ) -> Refined | None:
+        """With no `plain` scores, the refinement learns and nothing is held out."""
+        if not wants_refinement(metadata):
+            return None
+        sample = self.sample
+        classes = metadata.classes
+        settings = metadata.settings
+        weights = sample.weights
+        if settings.priors not in (None, "empirical") and not classes.is_multilabel:
+            weights = weights * (classes.priors(settings.priors) / classes.priors(None))[sample.label_numbers]
+        labelled = sample.texts, sample.label_offsets, sample.label_numbers
+        examples = Examples(*labelled, weights, sample.groups, sample.folds, classes.names, classes.is_multilabel)
+
+        default_tokens = TokenSettings()
+        has_default_terms = (metadata.tokens.tokenizer, metadata.tokens.ngrams) == (default_tokens.tokenizer, 1)
+        options = RefineSettings(has_default_terms, settings.min_docs, settings.refine_mb)
+        if settings.select != "none":
+            selected = in_use(counts, classes.sizes, settings, classes.weight_unit).terms
+            by_fold = [terms_by_part[fold % len(terms_by_part)] for fold in range(FOLDS) if terms_by_part]
+            options = options._replace(richer=False, selected=selected, selected_by_fold=by_fold)
+
+        held_out = HeldOutScores(np.zeros(0, np.int64), np.zeros((0, len(classes.names))))
+        if plain:
+            held_out = HeldOutScores(plain.judge.rows, plain.scores)
+        return refine(examples, held_out, Tokenizer(metadata.tokens), options, self.previous)
+
+    def _prepare(self, source: CountSource) -> tuple[Counts, Search]:
+        classes = self.metadata.classes
+        settings = reopened(self.metadata)
+        tokenizer = Tokenizer(self.metadata.tokens)
+        sample = self.sample
+        if self.is_counted and not sample.is_mostly_whole:
+            # A text that was cut cannot be subtracted from the corpus's counts, so the sample stands for the corpus.
+            parts = hold_out(sample, tokenizer, int(sample.counted.sum()))
+            counts = gather_counts(source, classes, with_most_terms(settings))
+            whole = count_rows(sample, np.arange(len(sample.texts)), tokenizer)
+        else:
+            parts = hold_out(sample, tokenizer, _total_size(self.metadata) if self.is_counted else None)
+            held = [part.totals for part in parts if part.totals]
+            counts = gather_counts(source, classes, with_most_terms(settings), held)
+            whole = Totals(counts, classes.sizes)
+        return counts, Search(whole, sample, parts, settings, self._incumbent())
+
+    def _incumbent(self) -> Candidate | None:
+        """Settings that were chosen on documents like these. Validation documents choose afresh."""
+        was_chosen = self.metadata.tuning.documents > 0 and self.is_counted
+        return candidate_of(self.metadata.settings) if was_chosen else None
+
+    def _hold_contest(self, plain: HeldScores, refined: Refined) -> Contest:
+        judge = Judge(self.sample, plain.judge.rows[refined.positions], plain.judge.asked_metric)
+        scores = HeldScores(judge, refined.scores, np.maximum(plain.lengths[refined.positions], 1), is_refined=True)
+        merits = {False: judge.merit(plain.scores[refined.positions]), True: judge.merit(refined.scores)}
+        noise = judge.noise(refined.scores)
+        documents = _total_size(self.metadata) / self.metadata.classes.weight_unit
+        is_favourite = self.metadata.is_refined or refined.refinement.documents >= WELL_COVERED * documents
+        # An outsider must win by a wide margin, so that the model is very seldom worse than plain naive Bayes.
+        wins = prefer(merits, noise if is_favourite else noise / PAIRED_ERROR, favourite=is_favourite)
+        return Contest(scores, merits[False].score, merits[True].score, wins)
+
+    def _first_that_meets_target(
+        self, ways: list[HeldScores], metadata: ModelMetadata, plain_tuning: Tuning
+    ) -> tuple[HeldScores, Tuning]:
+        failures = []
+        for way in ways:
+            fresh = way.fit_tuning(metadata.settings) if way.is_refined else plain_tuning
+            pooled = self._pool(fresh, way.is_refined, metadata)
+            try:
+                return way, with_operating_point(pooled, metadata.settings, metadata.classes, fresh)
+            except UnsupportedTargetError as failure:
+                failures.append(failure)
+        raise max(failures, key=lambda failure: failure.best)
+
+    def _pool(self, fresh: Tuning, is_refined: bool, metadata: ModelMetadata) -> Tuning:
+        old = self.metadata
+        if not self.is_counted:
+            return fresh
+        if not is_refined and old.is_refined:
+            return pool_fallbacks(metadata.fallbacks)
+        is_same = old.is_refined if is_refined else self._incumbent() == candidate_of(metadata.settings)
+        return pool(fresh, old.tuning, is_same)
+
+
+def _total_size(metadata: ModelMetadata) -> int:
+    """The whole corpus, in the units of the counts."""
+    sizes = metadata.classes.sizes
+    return int(sizes[-1] if metadata.classes.is_multilabel else sizes.sum())

@@ -1,0 +1,120 @@
+"""A new version with other settings, from the same counts."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+from nbspark.counts.sample import Sample
+from nbspark.errors import InputError
+from nbspark.labels.spelling import LabelType
+from nbspark.model.classifier import Classifier
+from nbspark.model.metadata import ModelMetadata
+from nbspark.model.tuned import Tuning
+from nbspark.options.model import WITH_PRIOR, ModelSettings
+from nbspark.tuning.fitting import Fitted, check_settings
+from nbspark.tuning.folds import FoldedSample
+from nbspark.tuning.gathering import CountSource, gather_counts, make_classifier
+from nbspark.tuning.learning import MIN_TEXTS, Round, wants_refinement
+from nbspark.tuning.thresholds import with_operating_point
+from nbspark.tuning.updating import as_plain
+
+TERM_SETTINGS = ("min_docs", "select", "top")
+SCALE_SETTINGS = ("variant", "alpha")  # these set the size of the scores, so a calibration fits only its own
+TARGETS = ("positive", "min_precision", "min_recall")
+
+
+def fit_refitted(
+    source: CountSource,
+    old: ModelMetadata,
+    changes: dict[str, Any],
+    previous: Classifier | None,
+    sample: Sample | None,
+    label_type: LabelType,
+    version: int | None = None,
+) -> Fitted:
+    """`changes` are the options that the user gave, and `sample` is of --validation, which the counts do not hold."""
+    settings = _changed_settings(old.settings, changes, is_validating=sample is not None)
+    check_settings(settings, old.classes)
+    if isinstance(settings.priors, dict) and "priors" in changes:
+        old.classes.refuse_unknown(settings.priors, "--priors")
+    still_chosen = [name for name in old.chosen if name not in changes and (name != "top" or settings.select != "none")]
+    metadata = replace(old, settings=settings, chosen=tuple(dict.fromkeys([*still_chosen, *settings.unset])))
+
+    # A refinement holds terms of its own, which must not outlive a narrower selection.
+    is_usable = previous and wants_refinement(metadata) and not _differ(old.settings, settings, TERM_SETTINGS)
+    refinement = previous.refinement if previous and is_usable else None
+    if _differ(old.settings, settings, SCALE_SETTINGS):
+        metadata = replace(metadata, fallbacks=())
+    if sample is None:
+        return _refit_from_counts(source, old, metadata, previous if refinement else None, version, bool(previous))
+
+    folded = FoldedSample.of(sample, old.classes, label_type)
+    if folded.distinct_texts(folded.judged_rows) < MIN_TEXTS:
+        raise InputError(f"--validation needs at least {MIN_TEXTS} different documents of the model's classes.")
+    metadata = replace(metadata, is_refined=old.is_refined and refinement is not None)
+    classifier, held_out = Round(metadata, folded, is_counted=False, previous=refinement).learn(source)
+    notes = []
+    if classifier.refinement:
+        notes.append(
+            f"Refinement {'went on learning' if refinement else 'started anew'} from the validation documents."
+        )
+    return Fitted(classifier, notes, held_out)
+
+
+def _refit_from_counts(
+    source: CountSource,
+    old: ModelMetadata,
+    metadata: ModelMetadata,
+    refined: Classifier | None,
+    version: int | None,
+    old_scores: bool,
+) -> Fitted:
+    """With no documents, keep as much of the old tuning as still fits. `refined` has the refinement that may stay."""
+    settings = metadata.settings
+    if settings.unset:
+        raise InputError("refit chooses nothing by itself: give --top K, or --validation INPUT to choose it on.")
+    if settings.refine and not old.settings.refine and not old.is_refined:
+        raise InputError("--refine needs documents to learn from and to calibrate on. Add --validation INPUT.")
+    notes = []
+    is_rescored = _differ(old.settings, settings, (*TERM_SETTINGS, *SCALE_SETTINGS, "priors"))
+    if old.is_refined and (is_rescored or refined is None):
+        metadata = replace(as_plain(metadata), settings=settings)
+        notes.append("The refinement was dropped, so this is plain naive Bayes.")
+
+    tuning = metadata.tuning
+    if _differ(old.settings, settings, SCALE_SETTINGS) or settings.calibrate != old.settings.calibrate:
+        tuning = Tuning(validation=None if is_rescored else tuning.validation)
+        metadata = replace(metadata, fallbacks=())
+    elif is_rescored and old_scores:  # a calibration stays near enough, but the promise of an operating point does not
+        tuning = replace(tuning.dated(version), histograms={})
+    elif is_rescored:  # the old version was too large, and was tuned for a refit such as this
+        tuning = tuning.dated(version)
+    elif _differ(old.settings, settings, TARGETS):
+        tuning = tuning.dated(version)
+    if tuning != old.tuning or _differ(old.settings, settings, TARGETS):
+        tuning = with_operating_point(tuning, settings, metadata.classes)
+    if settings.calibrate and not tuning.calibration and (old.calibration or not old.settings.calibrate):
+        notes.append(
+            "Calibration was dropped, because it does not fit these settings: probabilities are now the textbook's. "
+            "Add --validation INPUT to calibrate again."
+        )
+    counts = gather_counts(source, metadata.classes, settings)
+    refinement = refined.refinement if refined else None
+    return Fitted(make_classifier(replace(metadata, tuning=tuning), counts, refinement), notes)
+
+
+def _changed_settings(old: ModelSettings, changes: dict[str, Any], is_validating: bool) -> ModelSettings:
+    """The old settings with the changes, less any old value that a change contradicts."""
+    values = asdict(old)
+    if is_validating:
+        values["calibrate"] = True
+    if changes.get("select") == "none":
+        values["top"] = None
+    if changes.keys() & {"min_precision", "min_recall"}:
+        values |= {"min_precision": None, "min_recall": None}
+    if changes.get("variant") not in (None, *WITH_PRIOR) and values["priors"] == "empirical":
+        values["priors"] = None
+    return ModelSettings(**values | changes)
+
+
+def _differ(old: ModelSettings, new: ModelSettings, names: tuple[str, ...]) -> bool:
+    return any(getattr(old, name) != getattr(new, name) for name in names)

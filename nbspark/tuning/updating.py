@@ -1,0 +1,135 @@
+"""Keep a model tuned as batches are added, forgotten and merged."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from nbspark.counts.sample import Sample
+from nbspark.errors import QualityError
+from nbspark.labels.classes import Classes
+from nbspark.labels.spelling import LabelType
+from nbspark.model.classifier import Classifier
+from nbspark.model.metadata import ModelMetadata
+from nbspark.model.tuned import Tuning
+from nbspark.tuning.fitting import Fitted, check_settings, fit_plain, needs_sample
+from nbspark.tuning.folds import FoldedSample
+from nbspark.tuning.gathering import CountSource, gather_counts, make_classifier
+from nbspark.tuning.learning import MIN_TEXTS, Round, wants_refinement
+from nbspark.tuning.operating_point import UnsupportedTargetError
+from nbspark.tuning.pooling import pool_fallbacks, without_batches
+from nbspark.tuning.thresholds import with_operating_point
+
+# A batch of fewer than MIN_TEXTS still counts if it has this many, and is this share of a model of MIN_TEXTS or more.
+MIN_BATCH_TEXTS = 30
+MIN_BATCH_SHARE = 0.03
+MAX_CLASS_SHIFT = 0.3  # the share of a batch that may be in other classes than the model's shares lead one to expect
+
+
+def fit_updated(
+    source: CountSource,
+    old: ModelMetadata,
+    classes: Classes,
+    previous: Classifier | None,
+    sample: Sample | None,
+    label_type: LabelType,
+    forgot: Collection[str] = (),
+    batch: str | None = None,
+    version: int | None = None,
+) -> Fitted:
+    """`source` holds the new batch, and `sample` is of that batch. `previous` is the old `version`, if it scores."""
+    check_settings(old.settings, classes)
+    metadata = carried_over(old, classes, version)
+    refinement = previous.refinement if previous else None
+    notes = []
+    if forgot or (old.is_refined and refinement is None):
+        metadata = as_plain(metadata, forgot)
+        refinement = None
+    if forgot and old.refinement:
+        notes.append("The refinement had learnt from a forgotten batch, so it was dropped.")
+    folded = FoldedSample.of(sample if sample and needs_sample(old) else Sample.empty(), classes, label_type)
+    learning = Round(metadata, folded, is_counted=True, batch=batch, previous=refinement)
+    try:
+        if problem := _why_not_to_tune(folded):
+            if len(folded.texts):
+                notes.append(f"The batch {problem}. It was counted, but the settings and calibration were not changed.")
+            return _carry_on(source, learning, notes)
+        classifier, held_out = learning.learn(source)
+    except UnsupportedTargetError as error:
+        raise QualityError(f"The operating point no longer holds, so nothing was saved. {error}") from None
+    if classifier.refinement:
+        notes.append(f"Refinement {'went on learning' if refinement else 'started anew'} from this batch.")
+    return Fitted(classifier, notes, held_out)
+
+
+def fit_merged(source: CountSource, first: ModelMetadata, classes: Classes) -> Fitted:
+    """No documents are at hand, so the result is naive Bayes as the first model chose and calibrated it."""
+    check_settings(first.settings, classes)
+    metadata = as_plain(carried_over(first, classes, None))
+    tuning = with_operating_point(metadata.tuning, metadata.settings, classes)
+    notes = []
+    if first.refinement:
+        notes.append(
+            "Refinements do not add up, so this is plain naive Bayes with the first model's settings and calibration. "
+            "refit --validation INPUT can refine it again."
+        )
+    return Fitted(fit_plain(source, replace(metadata, tuning=tuning)), notes)
+
+
+def carried_over(old: ModelMetadata, classes: Classes, version: int | None) -> ModelMetadata:
+    """The metadata for new counts. Its figures say that they are those of the old `version`."""
+    tuning = old.tuning.dated(version) if version else replace(old.tuning, validation=None)
+    if classes.is_multilabel == old.classes.is_multilabel:
+        return replace(old, classes=classes, tuning=tuning)
+    return ModelMetadata(old.tokens, old.settings, classes, old.chosen)  # nothing that was learnt fits the other kind
+
+
+def as_plain(metadata: ModelMetadata, forgot: Collection[str] = ()) -> ModelMetadata:
+    """Plain naive Bayes, as it was chosen and calibrated on the batches that remain.
+
+    If none of those was ever tuned on, it keeps the settings and calibration that it had, which hold no terms.
+    """
+    remaining = without_batches(metadata.fallbacks, forgot)
+    fallbacks = remaining or metadata.fallbacks
+    plain = replace(metadata, is_refined=False, refinement=None, fallbacks=remaining)
+    if not metadata.is_refined and not (forgot and fallbacks):
+        return replace(plain, tuning=replace(metadata.tuning, validation=None)) if forgot else plain
+    if not fallbacks:
+        return replace(plain, tuning=Tuning())
+    chosen = {name: getattr(fallbacks[-1].candidate, name) for name in metadata.chosen}
+    return replace(plain, settings=replace(metadata.settings, **chosen), tuning=pool_fallbacks(fallbacks))
+
+
+def _carry_on(source: CountSource, learning: Round, notes: list[str]) -> Fitted:
+    """New counts under the old tuning. The refinement learns from the batch only if it must, or is not in use."""
+    metadata = learning.metadata
+    counts = gather_counts(source, metadata.classes, metadata.settings)
+    refinement = learning.previous
+    has_new_classes = refinement is not None and refinement.names != metadata.classes.names
+    if wants_refinement(metadata) and (has_new_classes or not metadata.is_refined):
+        refined = learning.refine(metadata, counts, None, [])
+        refinement = refined.refinement if refined else refinement
+    if metadata.is_refined and (refinement is None or refinement.names != metadata.classes.names):
+        metadata = as_plain(metadata)
+        notes.append("The refinement does not know the new classes, so this version is plain naive Bayes.")
+    if metadata.tuning.operating_point is None:
+        metadata = replace(metadata, tuning=with_operating_point(metadata.tuning, metadata.settings, metadata.classes))
+    return Fitted(make_classifier(metadata, counts, refinement), notes)
+
+
+def _why_not_to_tune(sample: FoldedSample) -> str | None:
+    """Tuning on a batch that is tiny, or unlike the corpus in its classes, would harm the model."""
+    classes = sample.classes
+    texts = sample.distinct_texts(sample.judged_rows)
+    is_large_share = texts >= MIN_BATCH_SHARE * classes.total_documents and classes.total_documents >= MIN_TEXTS
+    if texts < (MIN_BATCH_TEXTS if is_large_share else MIN_TEXTS):
+        return "has too few different documents to tune on"
+    owners, numbers = sample.labels_of(np.arange(len(sample.texts)))
+    found = np.bincount(numbers, sample.weights[owners], len(classes.names))
+    if np.count_nonzero(found) < 2:
+        return "has only one class"
+    expected = classes.priors(None)
+    by_chance = np.sqrt(expected * (1 - expected) / len(sample.texts)).sum() / 2
+    if np.abs(found / found.sum() - expected).sum() / 2 > MAX_CLASS_SHIFT + by_chance:
+        return "has very different shares of the classes from the model's"
+    return None
