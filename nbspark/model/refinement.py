@@ -1,7 +1,7 @@
 """A refinement: learnt linear weights, whose scores are blended with naive Bayes's."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -51,8 +51,10 @@ class Refinement:
     names: tuple[str, ...]
     rules: TermRules
     weights: Weights
+    blend: float  # the weight of naive Bayes's scores
     documents: float  # how many it has learnt from
-    blend: float
+    usual_weight: float  # the median weight of the first batch's documents
+    blend_merits: tuple[float, ...]  # how well each candidate blend has done on held-out documents so far
 
     def scores(self, tokens: Tokens, bayes: np.ndarray) -> np.ndarray:
         """The final scores of a chunk of documents, given naive Bayes's. Both are documents × classes."""
@@ -74,13 +76,11 @@ class Refinement:
         return Explained([spellings[key] for key in keys[known].tolist()], counts[known], amounts, bias, factor)
 
     def summary(self) -> dict[str, Any]:
-        pairs, shortest, longest = self.rules
         return {
             "documents": round(self.documents),
             "terms": self.weights.keys.size,
             "weights": self.weights.values.size,
-            "word_pairs": pairs,
-            "character_ngrams": [shortest, longest] if longest else None,
+            **self.rules._asdict(),
         }
 
     @property
@@ -89,7 +89,7 @@ class Refinement:
 
     def to_bytes(self) -> bytes:
         """An Arrow stream of one row, with a list for each array."""
-        header = {"names": self.names, "rules": self.rules._asdict(), "documents": self.documents, "blend": self.blend}
+        header = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "weights"}
         columns = [_as_list(array) for array in self.weights]
         batch = pa.RecordBatch.from_arrays(columns, Weights._fields, metadata={HEADER: json.dumps(header)})
         sink = pa.BufferOutputStream()
@@ -105,8 +105,15 @@ class Refinement:
             batch.validate(full=True)
             header = json.loads(batch.schema.metadata[HEADER])
             weights = Weights(*map(_from_list, batch.columns, WEIGHT_TYPES))
-            rules = TermRules(**header["rules"])
-            refinement = cls(tuple(header["names"]), rules, weights, header["documents"], header["blend"])
+            refinement = cls(
+                names=tuple(header["names"]),
+                rules=TermRules(*map(bool, header["rules"])),
+                weights=weights,
+                blend=float(header["blend"]),
+                documents=float(header["documents"]),
+                usual_weight=float(header["usual_weight"]),
+                blend_merits=tuple(header["blend_merits"]),
+            )
             if refinement._is_consistent():
                 return refinement
         except (pa.ArrowException, OSError, StopIteration, AttributeError, LookupError, TypeError) as error:
@@ -123,7 +130,6 @@ class Refinement:
             and np.all(indptr[1:] >= indptr[:-1])
             and np.all(keys < 2**40)
             and np.all(classes < bias.size)
-            and 0 <= self.rules.shortest_gram <= self.rules.longest_gram <= 8
         )
 
     @cached_property
@@ -144,7 +150,7 @@ class Refinement:
 
 
 def inverse_frequencies(term_documents: np.ndarray, documents: float) -> np.ndarray:
-    return (1 + np.log((1 + documents) / (1 + term_documents.astype(np.float64)))).astype(np.float32)
+    return (1 + np.log(documents / term_documents.astype(np.float64))).astype(np.float32)
 
 
 def bayes_factors(blend: float, lengths: np.ndarray) -> np.ndarray:
@@ -191,7 +197,9 @@ def unit_vectors(
         for i in range(first, size):
             values[i] *= idf[terms[i]]
             squares += values[i] * values[i]
-        values[first:size] *= np.float32(1 / np.sqrt(squares))
+        scale = np.float32(1 / np.sqrt(squares))
+        for i in range(first, size):
+            values[i] *= scale
         new_offsets[row + 1] = size
     return new_offsets, terms[:size], values[:size]
 
@@ -220,7 +228,8 @@ def _linear_scores(
     scores = np.empty((offsets.size - 1, bias.size))
     for row in range(offsets.size - 1):
         sums = scores[row]
-        sums[:] = bias
+        for label in range(width):
+            sums[label] = bias[label]
         for i in range(u(offsets[row]), u(offsets[row + 1])):
             prefetch(indptr, terms[min(i + u(2 * AHEAD), last)])
             prefetch(weights, indptr[terms[min(i + u(AHEAD), last)]])

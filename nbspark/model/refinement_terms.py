@@ -1,4 +1,4 @@
-"""The terms that a refinement reads: the tokenizer's own, and the word pairs and character n-grams among them.
+"""The terms that a refinement reads: the tokenizer's own, and the word pairs and character trigrams among them.
 
 A term is known by its key, a 40-bit hash. Stored models depend on these keys, so they must not change.
 """
@@ -11,21 +11,23 @@ from nbspark.jit import AHEAD, inlined, kernel, prefetch, signed, u
 from nbspark.text.split import Tokens
 from nbspark.text.strings import decode, hash_of, mixed
 
-TOKEN, WORD_PAIR, CHARACTER_GRAM = 1, 2, 3  # a term's kind is the lowest two bits of its key, so no key is 0
+# A term's kind is the lowest two bits of its key, so no key is 0. A word part is a trigram within one word. A phrase
+# is a word pair or any other trigram: unlike the rest, it tells in what order a document's words came.
+TOKEN, WORD_PART, PHRASE = 1, 2, 3
 KIND_MASK = 3
 NUMBER_BITS = u(24)  # a slot of the table is a key and then its term's number
 NUMBER_MASK = u(2**24 - 1)
 MAX_KEYS = 2**24
 UNKNOWN = -1
 SPACE = ord(" ")
+FIRST_UNSPACED_SCRIPT = 0x0E00  # Thai: every script before it puts spaces between words
 
 
 class TermRules(NamedTuple):
-    """Which terms are added to the tokens. Character n-grams are on if `longest_gram` is above 0."""
+    """Which terms are added to the tokens."""
 
     word_pairs: bool = False
-    shortest_gram: int = 0
-    longest_gram: int = 0
+    trigrams: bool = False
 
 
 class KeyBags(NamedTuple):
@@ -42,20 +44,24 @@ def bag_terms(tokens: Tokens, rules: TermRules) -> KeyBags:
 
 
 def spell_terms(tokens: Tokens, rules: TermRules) -> dict[int, str]:
-    """How each term of one document is written, by key. A character n-gram stands in square brackets."""
+    """How each term of one document is written, by key. A trigram stands in square brackets."""
     data, starts, ends = tokens.strings.padded()
     _, keys, spans = _keys(data, starts, ends, tokens.offsets, *rules, True)
     content = b" " + data[: ends.max(initial=0)].tobytes() + b" "
     spellings = {}
-    for key, (start, end) in zip(keys.tolist(), spans.tolist(), strict=True):
+    for key, (start, end, is_trigram) in zip(keys.tolist(), spans.tolist(), strict=True):
         spelling = content[start + 1 : end + 1].decode()
-        spellings[key] = f"[{spelling}]" if key & KIND_MASK == CHARACTER_GRAM else spelling
+        spellings[key] = f"[{spelling}]" if is_trigram else spelling
     return spellings
 
 
 def token_keys(hashes: np.ndarray) -> np.ndarray:
     """The keys of the tokens that have these `Strings.hashes`."""
     return hashes >> NUMBER_BITS & ~u(KIND_MASK) | u(TOKEN)
+
+
+def is_phrase(keys: np.ndarray) -> np.ndarray:
+    return keys & u(KIND_MASK) == PHRASE
 
 
 class KeyTable:
@@ -98,61 +104,63 @@ def _home(key: np.uint64, slots: int) -> np.uint64:
 @kernel
 def _keys(
     data: np.ndarray, starts: np.ndarray, ends: np.ndarray, token_offsets: np.ndarray,
-    word_pairs: bool, shortest_gram: int, longest_gram: int, with_spans: bool,
+    word_pairs: bool, trigrams: bool, with_spans: bool,
 ) -> tuple[np.ndarray, ...]:  # fmt: skip
-    """Each document's offset, the key of every occurrence of a term, and if asked its start and end in `data`."""
-    documents = token_offsets.size - 1
-    most = 2 * starts.size
-    if longest_gram and starts.size:
-        most += (longest_gram - shortest_gram + 1) * (signed(ends.max()) + 2 * documents)
+    """Each document's offset, and the key of every occurrence of a term.
+
+    If asked, also each occurrence's span: its start and end in `data`, and whether it is a trigram.
+    """
+    most = 2 * starts.size + data.size * trigrams
     keys = np.empty(most, np.uint64)
-    spans = np.empty((most * with_spans, 2), np.int64)
-    offsets = np.zeros(documents + 1, np.int64)
-    gram_hashes = np.zeros(longest_gram + 1, np.uint64)  # of the last n characters
-    gram_starts = np.zeros(longest_gram + 1, np.int64)
+    spans = np.empty((most * with_spans, 3), np.int64)
+    offsets = np.zeros(token_offsets.size, np.int64)
     size = 0
-    for row in range(documents):
-        first, last = token_offsets[row], token_offsets[row + 1]
-        last_hash, last_start, last_end, text_end = u(0), 0, -2, 0
-        for token in range(u(first), u(last)):
+    for row in range(token_offsets.size - 1):
+        last_hash, last_start, last_end = u(0), 0, -2
+        text_start, text_end = data.size, 0
+        for token in range(u(token_offsets[row]), u(token_offsets[row + 1])):
             start, end = signed(starts[token]), signed(ends[token])
             hashed = hash_of(data, start, end)
-            keys[u(size)] = _key(hashed, TOKEN)
-            if with_spans:
-                spans[size, 0], spans[size, 1] = start, end
-            size += 1
+            size = _put(keys, spans, size, _key(hashed, TOKEN), start, end, False)
             if word_pairs and start == last_end + 1:
-                keys[u(size)] = _key(mixed(mixed(last_hash) + hashed), WORD_PAIR)
-                if with_spans:
-                    spans[size, 0], spans[size, 1] = last_start, end
-                size += 1
+                size = _put(keys, spans, size, _key(mixed(mixed(last_hash) + hashed), PHRASE), last_start, end, False)
             last_hash, last_start, last_end = hashed, start, end
-            text_end = max(text_end, end)
-        if longest_gram and last > first:
-            # The text is read with a space at each end, so that n-grams show where its words begin and end.
-            text_start = signed(starts[first])
-            at, seen = text_start - 1, 0
-            while at <= text_end:
-                code, after = decode(data, at) if text_start <= at < text_end else (SPACE, at + 1)
-                seen += 1
-                gram_starts[0] = at
-                for length in range(min(longest_gram, seen), 0, -1):
-                    gram_hashes[length] = mixed(mixed(gram_hashes[length - 1] + u(code + 1)))
-                    gram_starts[length] = gram_starts[length - 1]
-                    if length >= shortest_gram:
-                        keys[u(size)] = _key(gram_hashes[length], CHARACTER_GRAM)
-                        if with_spans:
-                            spans[size, 0], spans[size, 1] = gram_starts[length], after
-                        size += 1
-                at = after
+            text_start, text_end = min(text_start, start), max(text_end, end)
+        if trigrams and text_start < text_end:
+            size = _put_trigrams(keys, spans, size, data, text_start, text_end)
         offsets[row + 1] = size
     return offsets, keys[:size], spans[:size]
+
+
+@inlined
+def _put_trigrams(keys: np.ndarray, spans: np.ndarray, size: int, data: np.ndarray, start: int, end: int) -> int:
+    """One trigram for each character. The text is read with a space at each end, as its inner words have."""
+    left, left_start, middle_start = SPACE, start - 1, start
+    middle, right_start = decode(data, start)
+    while middle_start < end:
+        right, right_end = decode(data, right_start) if right_start < end else (SPACE, end + 1)
+        hashed = mixed(mixed(u(left << 42 | middle << 21 | right)))
+        is_in_word = (middle != SPACE) & (max(left, middle, right) < FIRST_UNSPACED_SCRIPT)
+        size = _put(keys, spans, size, _key(hashed, WORD_PART if is_in_word else PHRASE), left_start, right_end, True)
+        left, middle = middle, right
+        left_start, middle_start, right_start = middle_start, right_start, right_end
+    return size
+
+
+@inlined
+def _put(keys: np.ndarray, spans: np.ndarray, size: int, key: np.uint64, start: int, end: int, is_trigram: bool) -> int:
+    keys[u(size)] = key
+    if spans.size:
+        spans[size, 0], spans[size, 1], spans[size, 2] = start, end, is_trigram
+    return size + 1
 
 
 @kernel
 def _count_repeats(offsets: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, ...]:
     """Each document's distinct keys and their counts, found with a table small enough to stay in the cache."""
-    longest = np.diff(offsets).max() if offsets.size > 1 else 0
+    longest = 0
+    for row in range(offsets.size - 1):
+        longest = max(longest, offsets[row + 1] - offsets[row])
     places = np.zeros(min(8 * longest, 2 * longest + 2**13) + 1, np.uint32)  # 1 + a key's place in `distinct`
     distinct = np.zeros(keys.size + 1, np.uint64)
     counts = np.zeros(keys.size + 1, np.uint32)

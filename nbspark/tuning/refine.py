@@ -1,5 +1,6 @@
 """Learn a refinement, or go on from an earlier one, and score held-out documents honestly."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,15 +9,23 @@ from nbspark.model.refinement import Refinement, bayes_factors, blended
 from nbspark.model.refinement_terms import TermRules
 from nbspark.text.strings import offsets_of
 from nbspark.text.tokenizer import Tokenizer
-from nbspark.tuning.refine_examples import Examples, RefineSettings, vectorize
-from nbspark.tuning.refine_learner import Learner, columns_of, weights_of
+from nbspark.tuning.refine_blend import MAX_CELLS, choose_blend
+from nbspark.tuning.refine_columns import columns_of, weights_of
+from nbspark.tuning.refine_examples import Examples, RefineSettings, bag_texts
+from nbspark.tuning.refine_lanes import WIDTH
+from nbspark.tuning.refine_learner import Learner, Lesson
+from nbspark.tuning.refine_rehearsal import make_rehearsal
+from nbspark.tuning.refine_vectors import Vectors, vectorize
 
 __all__ = ["Examples", "HeldOutScores", "RefineSettings", "Refined", "refine"]
 
-SHORT_TEXT_BYTES = 300
-GRAMS = (3, 4)
-FOLDS = 2
-BLEND = 0.3
+SHORT_TEXT_BYTES = 300  # texts this short on average have so few words that trigrams are worth their time
+# Work is the entries of the documents × terms matrix, times the blocks of eight problems that read them.
+WORK_PER_MEGABYTE = 8_000_000
+SPARE_WORK = 24_000_000  # more folds than one are held out only while the work stays below this
+MIN_BLOCKS = 2  # which run side by side
+MAX_REHEARSED_TERMS = 2_000_000
+MIN_RIVALS = 500
 
 
 class HeldOutScores(NamedTuple):
@@ -39,34 +48,73 @@ def refine(
     settings: RefineSettings,
     previous: Refinement | None = None,
 ) -> Refined | None:
-    """Returns None if the examples share no terms to learn from."""
+    """Returns None if the examples hold no terms to learn from."""
     if not len(examples.texts):
         return None
     rules = previous.rules if previous else _choose_rules(examples, settings)
-    folds = min(FOLDS, int(examples.folds.max()) + 1)
-    vectors = vectorize(examples, tokenizer, rules, settings, folds, previous)
-    if not vectors.keys.size:
-        return None
+    bags = bag_texts(examples.texts, tokenizer, rules, previous.weights.keys if previous else np.empty(0, np.uint64))
     held_folds = examples.folds[held_out.rows]
+    folds = min(_affordable_folds(bags.numbers.size, len(examples.names), settings), held_folds.max(initial=-1) + 1)
     positions = np.flatnonzero((held_folds >= 0) & (held_folds < folds))
     judged = held_out.rows[positions]
-    learner = Learner(examples, vectors, columns_of(previous, examples.names), judged, len(examples.texts))
-    columns, linear = learner.learn()
-    bayes, lengths = held_out.scores[positions], vectors.lengths[judged]
-    blend = _choose_blend(linear, bayes, lengths)
-    refinement = Refinement(examples.names, rules, weights_of(columns, vectors), vectors.documents, blend)
-    return Refined(refinement, positions, blended(linear, bayes, bayes_factors(blend, lengths)))
+    lengths = bags.lengths[judged]
+    vectors = vectorize(examples, bags, settings, int(folds), previous)
+    del bags  # they take as much memory as the vectors
+    if not vectors.is_usable[-1].any():
+        return None
+
+    lesson = _plan_lesson(examples, vectors, settings, previous)
+    columns, linear = Learner(lesson, judged).learn()
+    bayes = held_out.scores[positions]
+    some = slice(MAX_CELLS // len(examples.names))
+    blend = choose_blend(linear[some], bayes[some], lengths[some], _label_matrix(examples, judged[some]), previous)
+    refinement = Refinement(
+        names=examples.names,
+        rules=rules,
+        weights=weights_of(columns, vectors),
+        blend=blend.weight,
+        documents=vectors.documents,
+        usual_weight=lesson.usual_weight,
+        blend_merits=blend.merits,
+    )
+    return Refined(refinement, positions, blended(linear, bayes, bayes_factors(blend.weight, lengths)))
 
 
 def _choose_rules(examples: Examples, settings: RefineSettings) -> TermRules:
-    if not settings.richer:
-        return TermRules()
-    is_short = np.diff(offsets_of(examples.texts)).mean() <= SHORT_TEXT_BYTES
-    return TermRules(True, *GRAMS) if is_short else TermRules(True)
+    is_short = bool(np.diff(offsets_of(examples.texts)).mean() <= SHORT_TEXT_BYTES)
+    return TermRules(word_pairs=settings.richer, trigrams=settings.richer and is_short)
 
 
-def _choose_blend(linear: np.ndarray, bayes: np.ndarray, lengths: np.ndarray) -> float:
-    scaled = bayes * bayes_factors(1, lengths)[:, None]
-    finite = np.isfinite(scaled).all(axis=1)
-    spread = scaled[finite].std(axis=1).mean() if finite.any() else 0
-    return float(BLEND * linear.std(axis=1).mean() / spread) if spread > 0 else 0.0
+def _affordable_folds(entries: int, classes: int, settings: RefineSettings) -> int:
+    work = settings.megabytes * WORK_PER_MEGABYTE
+    blocks = max((work if settings.every_fold else min(work, SPARE_WORK)) // max(entries, 1), MIN_BLOCKS)
+    return max(blocks * WIDTH // classes - 1, 1)
+
+
+def _plan_lesson(examples: Examples, vectors: Vectors, settings: RefineSettings, previous: Refinement | None) -> Lesson:
+    """Keep the work within its bound: with very many classes, each is set against only some of the other documents."""
+    blocks = math.ceil(len(examples.names) * len(vectors.is_usable) / WIDTH)
+    entries = settings.megabytes * WORK_PER_MEGABYTE // blocks
+    rivals = min(max(int(np.searchsorted(vectors.matrix.offsets, entries)), MIN_RIVALS), examples.weights.size)
+    usual_weight = previous.usual_weight if previous else float(np.median(examples.weights))
+    start = columns_of(previous, examples.names)
+    weights = examples.weights
+    if settings.class_costs is not None:
+        weights = weights * settings.class_costs[examples.label_numbers]
+    rehearsal = None
+    if previous:
+        rehearsal = make_rehearsal(start, vectors.idf, usual_weight, min(entries // 2, MAX_REHEARSED_TERMS))
+        vectors = vectors._replace(matrix=vectors.matrix.followed_by(rehearsal.matrix))
+        weights = np.append(weights, rehearsal.weights)
+    return Lesson(
+        examples, vectors, start, rehearsal, usual_weight, (weights / usual_weight).astype(np.float32), rivals
+    )
+
+
+def _label_matrix(examples: Examples, rows: np.ndarray) -> np.ndarray:
+    """Rows × classes: whether the example has the label."""
+    places = np.full(examples.weights.size, rows.size)  # the other examples go to a spare row
+    places[rows] = np.arange(rows.size)
+    is_true = np.zeros((rows.size + 1, len(examples.names)), bool)
+    is_true[np.repeat(places, np.diff(examples.label_offsets)), examples.label_numbers] = True
+    return is_true[:-1]

@@ -1,6 +1,6 @@
 """Linear SVMs with the squared hinge loss, eight at a time, by dual coordinate descent (as in LIBLINEAR).
 
-Each lane minimises  Σ_t (w_t − start_t)² / (2 step_t)  +  Σ_i cost_i · max(0, 1 − sign_i · score_i)².
+Each lane minimises  Σ_t (w_t − start_t)² / (2 step_t)  +  Σ_i cost_i · max(0, margin_i − sign_i · score_i)².
 A term's step says how freely its weight moves, and a step of 0 holds it still. The bias is term 0.
 """
 
@@ -14,6 +14,7 @@ from nbspark.tuning.refine_lanes import WIDTH, add_product, load, spread, store
 
 WEIGHT, STEP = 0, 1
 CACHE_LINE = 64
+SLACK = 0.1  # a document this far beyond its margin in every lane is unlikely to matter soon
 
 
 class Matrix(NamedTuple):
@@ -22,6 +23,10 @@ class Matrix(NamedTuple):
     offsets: np.ndarray
     terms: np.ndarray
     values: np.ndarray
+
+    def followed_by(self, other: "Matrix") -> "Matrix":
+        offsets = np.append(self.offsets, self.offsets[-1] + other.offsets[1:])
+        return Matrix(offsets, np.append(self.terms, other.terms), np.append(self.values, other.values))
 
 
 def new_table(terms: int) -> np.ndarray:
@@ -75,17 +80,16 @@ def _row_sums(
 @kernel
 def solve(
     offsets: np.ndarray, terms: np.ndarray, values: np.ndarray,
-    signs: np.ndarray, costs: np.ndarray, table: np.ndarray, passes: int, slack: float,
+    targets: np.ndarray, costs: np.ndarray, table: np.ndarray, passes: int,
 ) -> None:  # fmt: skip
-    """Improve the table's weights in place. `signs` is documents × lanes: 1, −1, or 0 to leave a document out."""
-    duals = np.zeros(signs.shape, np.float32)
+    """Improve the table's weights in place. `targets` is documents × lanes: sign · margin, or 0 to leave one out."""
+    duals = np.zeros(targets.shape, np.float32)
     sums = np.empty((2, WIDTH), np.float32)
     moves = np.empty(WIDTH, np.float32)
-    order = np.arange(costs.size)
+    order = np.empty(costs.size, np.int64)
     resting_until = np.zeros(costs.size, np.int32)
     for sweep in range(passes):
-        _shuffle(order, sweep)
-        awake = order[resting_until[order] <= sweep]
+        awake = _shuffle_awake(order, resting_until, sweep)
         for at, row in enumerate(awake):
             soon = awake[min(at + 2, awake.size - 1)]
             for ahead in range(0, 64, 16):
@@ -96,8 +100,9 @@ def solve(
             largest_move = np.float32(0)
             least_gradient = np.float32(np.inf)
             for lane in range(WIDTH):
-                sign, dual = signs[row, lane], duals[row, lane]
-                gradient = sign * sums[0, lane] - np.float32(1) + softness * dual if sign else np.float32(np.inf)
+                target, dual = targets[row, lane], duals[row, lane]
+                sign = np.float32(1 if target > 0 else -1)
+                gradient = sign * (sums[0, lane] - target) + softness * dual if target else np.float32(np.inf)
                 change = max(-gradient / (sums[1, lane] + softness), -dual)
                 duals[row, lane] = dual + change
                 moves[lane] = sign * change
@@ -109,7 +114,7 @@ def solve(
                     place = u(terms[i]) * u(2)
                     pull = add_product(spread(0), move, spread(values[i]))
                     store(table, place, add_product(load(table, place), load(table, place + u(STEP)), pull))
-            elif least_gradient > slack:  # well beyond every margin, so unlikely to matter soon
+            elif least_gradient > SLACK:
                 resting_until[row] = 2 * sweep + 2
 
 
@@ -127,7 +132,13 @@ def score_rows(
 
 
 @inlined
-def _shuffle(order: np.ndarray, seed: int) -> None:
-    for i in range(1, order.size):
-        other = mixed(mixed(u(seed + 1) << u(32) | u(i))) % u(i + 1)
-        order[i], order[other] = order[other], order[i]
+def _shuffle_awake(order: np.ndarray, resting_until: np.ndarray, sweep: int) -> np.ndarray:
+    """The rows that are not resting, in an order that depends only on them and on the sweep."""
+    size = 0
+    for row in range(order.size):
+        if resting_until[row] <= sweep:
+            other = (mixed(mixed(u(sweep + 1) << u(32) | u(row))) >> u(32)) * u(size + 1) >> u(32)
+            order[size] = order[other]
+            order[other] = row
+            size += 1
+    return order[:size]
