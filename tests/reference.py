@@ -8,20 +8,17 @@ from itertools import groupby
 import numpy as np
 import pyarrow as pa
 import regex
+from nbspark.inputs.tables import table_corpus
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.naive_bayes import BernoulliNB, ComplementNB, MultinomialNB
 from sklearn.preprocessing import normalize
 
-from nbspark.counts.corpus_stats import PartitionCounter
-from nbspark.counts.selection import in_use
-from nbspark.counts.table import Counts
-from nbspark.labels.classes import Classes
-from nbspark.model.classifier import Model
-from nbspark.model.metadata import ModelMetadata
-from nbspark.model.variants import VARIANTS
+import nbspark
+from nbspark.engine.local import LocalEngine
+from nbspark.options.inputs import ColumnSettings
 from nbspark.options.model import ModelSettings
 from nbspark.options.tokens import TokenSettings
-from nbspark.text.tokenizer import Tokenizer
+from nbspark.workflows.counting import counting
 
 TEXTBOOK = [
     ("china", "Chinese Beijing Chinese"),
@@ -77,20 +74,20 @@ def frame(spark, rows, kind="string"):
     return spark.createDataFrame(rows, f"label {kind}, text string")
 
 
+def table(rows):
+    return pa.table(list(zip(*rows, strict=True)), ["label", "text"])
+
+
 def survey(rows, **options):
-    """(counts, census, classes) with no Spark."""
-    taker = PartitionCounter(Tokenizer(TokenSettings.among(options)), sampling=True)
-    parts = [*taker.read(pa.array([text for _, text in rows]), pa.array([label for label, _ in rows])), taker.counts()]
-    census = taker.census()
-    classes = Classes.of("string", census.documents)
-    return Counts.total(parts).relabelled(classes.names, {}), census, classes
+    """(counts by class, the counted corpus, classes), from the local engine."""
+    corpus = table_corpus(LocalEngine(), table(rows), ColumnSettings())
+    with counting(corpus, TokenSettings.among(options), ModelSettings()) as counted:
+        return counted.counts.collect(counted.classes, 2**40), counted, counted.classes
 
 
 def local_model(rows, variant="multinomial", alpha=1, **options):
-    counts, _, classes = survey(rows, **options)
-    settings = ModelSettings.among(options | {"variant": variant, "alpha": alpha})
-    used = in_use(counts, classes.sizes, settings).column(VARIANTS[variant].column)
-    return Model(ModelMetadata(TokenSettings.among(options), settings, classes), used)
+    """Plain naive Bayes. tests/model checks it against scikit-learn, so others may use it as their reference."""
+    return nbspark.train(table(rows), variant=variant, alpha=alpha, **{"calibrate": False} | options)
 
 
 def matrices(train, test, analyzer=tokens):

@@ -126,7 +126,7 @@ class Call:
     def like_input(self, table: pa.Table) -> Any:
         """A result as a DataFrame on Spark, as a pandas table for a pandas input, and otherwise as it is."""
         if self.is_spark:
-            return import_module("nbspark.spark.compat").frame_of(self.engine, table)
+            return import_module("nbspark.spark.compat").frame_of(self.engine.spark, table)  # type: ignore[attr-defined]
         return table.to_pandas() if hasattr(self.given.get("docs"), "iloc") else table
 
     def _read(self, source: Any, settings: InputSettings, labelled: bool) -> Corpus:

@@ -1,22 +1,15 @@
-"""Commands built from groups of options: the flags, their help, and the config file that stands in for them."""
+"""Commands built from groups of options: the flags and their help."""
 
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
+from nbspark.cli.config import read_config
 from nbspark.cli.run import Run, RunSettings
-from nbspark.errors import InputError
-from nbspark.options.base import Option, Options, flag, option, refuse_unknown
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
+from nbspark.options.base import Option, Options, flag, option
 
 
 @dataclass(frozen=True)
@@ -47,8 +40,10 @@ def command(
             }
             if not values.get("input"):
                 given.pop("input", None)
-            stored = _config(given.pop("config"), group, name, shown) if "config" in given else {}
-            with Run(stored | given | {"conf": [*stored.get("conf", ()), *given.get("conf", ())]}) as run:
+            stored = read_config(given.pop("config"), name, _config_keys(group)) if "config" in given else {}
+            options = stored | given | {"conf": [*stored.get("conf", ()), *given.get("conf", ())]}
+            _check(options, shown)
+            with Run(options, arguments_are_paths=argument != "TEXT") as run:
                 function(run)
 
         made = click.Command(name, params=params, callback=callback, help=function.__doc__)
@@ -58,11 +53,26 @@ def command(
     return add
 
 
+def _config_keys(group: click.Group) -> dict[str, set[str]]:
+    def is_key(parameter: click.Parameter) -> bool:
+        return parameter.name != "config" and not getattr(parameter, "hidden", False)
+
+    return {name: {str(p.name) for p in made.params if is_key(p)} for name, made in group.commands.items()}
+
+
+def _check(given: dict[str, Any], groups: tuple[type[Options], ...]) -> None:
+    """A wrong value shows before an engine starts. How options fit together may depend on the model, and waits."""
+    for group in groups:
+        for name, (declared, _) in group.declared().items():
+            if name in given:
+                declared.checked(name, given[name])
+
+
 def _flag(name: str, declared: Option, default: Any, hidden: bool = False) -> click.Option:
     if declared.kind is bool:
-        names = f"{flag(name)}/--no-{flag(name)[2:]}" if default else flag(name)
+        names = flag(name) if default is False else f"{flag(name)}/--no-{flag(name)[2:]}"
         return click.Option(
-            [names], is_flag=True, default=default, show_default=default, help=declared.help, hidden=hidden
+            [names], is_flag=True, default=default, show_default=bool(default), help=declared.help, hidden=hidden
         )
     kind = (
         click.Choice(declared.choices) if declared.choices else declared.kind if declared.kind in (int, float) else str
@@ -71,44 +81,3 @@ def _flag(name: str, declared: Option, default: Any, hidden: bool = False) -> cl
         [flag(name)], type=kind, default=default or None, show_default=True, multiple=declared.repeats,
         metavar=declared.metavar, help=declared.help, hidden=hidden,
     )  # fmt: skip
-
-
-def _config(path: str, group: click.Group, name: str, groups: tuple[type[Options], ...]) -> dict[str, Any]:
-    """Top-level keys serve every command that has them, [name] serves one, and [spark] holds Spark's properties."""
-    try:
-        stored = _underscored(tomllib.loads(Path(path).read_text("utf-8-sig")))
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot read the config file {path}: {error}") from None
-    properties = [f"{key}={value}" for key, value in _flattened(_table(stored.pop("spark", {}), "spark"))]
-    sections = {key: _underscored(_table(stored.pop(key), key)) for key in group.commands if key in stored}
-    keys = {key: [p.name for p in made.params if p.name and p.name != "config"] for key, made in group.commands.items()}
-    refuse_unknown(stored, also=sorted({key for own in keys.values() for key in own}))
-    for key, section in sections.items():
-        refuse_unknown(section, also=keys[key])
-    own = {"input", *(key for options in groups for key in options.declared())} & set(keys[name])
-    return {key: value for key, value in stored.items() if key in own} | sections.get(name, {}) | {"conf": properties}
-
-
-def _table(value: Any, name: str) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise InputError(f"In the config file, '{name}' must be a table: [{name}].")
-    return value
-
-
-def _underscored(table: dict[str, Any]) -> dict[str, Any]:
-    """Keys are flags' names, with dashes or underscores."""
-    options = {key.replace("-", "_"): value for key, value in table.items()}
-    if isinstance(options.get("no_calibrate"), bool):
-        options["calibrate"] = not options.pop("no_calibrate")
-    return options
-
-
-def _flattened(table: dict[str, Any], prefix: str = "") -> list[tuple[str, Any]]:
-    pairs = []
-    for key, value in table.items():
-        if isinstance(value, dict):
-            pairs += _flattened(value, f"{prefix}{key}.")
-        else:
-            name = "spark." + (prefix + key).removeprefix("spark.")
-            pairs.append((name, str(value).lower() if isinstance(value, bool) else value))
-    return pairs

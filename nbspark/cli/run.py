@@ -1,34 +1,34 @@
-"""One run of a command: its options, its Spark session (started only when asked for) and its output."""
+"""One run of a command: its options, its engine and its output."""
 
 import json
-import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from nbspark.cli.terminal import progress_bar
-from nbspark.errors import InputError
-from nbspark.files.locations import is_remote
+from nbspark.errors import InputError, QualityError
 from nbspark.options.base import Option, Options, flag, option
-from nbspark.options.inputs import InputSettings
-from nbspark.options.outputs import OutputSettings
+from nbspark.spark.detection import means_spark
 
 if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
+    from nbspark.engine.seam import Engine
 
-    from nbspark.spark.corpus import Corpus
+Show = Callable[[Any], None]
+_PATH_OPTIONS = ("model", "output", "report", "gate", "validation", "skip_bad_rows")
+_TEXTS = Option(str, "", repeats=True)
 
 
 @dataclass(frozen=True)
 class RunSettings(Options):
     json: bool = option(False, bool, "Print one JSON value and nothing else.")
-    master: str | None = option(None, str, "Spark master, or sc://host for Connect.  [default: local]", metavar="URL")
+    master: str | None = option(None, str, "Run on this Spark: local[N], a cluster's URL or sc://host.", metavar="URL")
     conf: tuple[str, ...] = option((), str, "A Spark property; may repeat.", repeats=True, metavar="KEY=VALUE")
-    verbose: bool = option(False, bool, "Show Spark's log, and the traceback of an unexpected error.")
+    verbose: bool = option(False, bool, "Show Spark's log, and the traceback of an error.")
 
     @property
     def properties(self) -> dict[str, str]:
@@ -38,81 +38,82 @@ class RunSettings(Options):
 
 
 class Run(ExitStack):
-    def __init__(self, given: dict[str, Any]) -> None:
+    def __init__(self, given: dict[str, Any], arguments_are_paths: bool = True) -> None:
+        """`given` holds only the options that the user gave, and the command's arguments under `input`."""
         super().__init__()
-        self.given, self.settings = given, RunSettings.among(given)
-        self.inputs: tuple[str, ...] = Option(str, "", repeats=True).checked("input", given.get("input", ()))
+        self.given = given
+        self.settings = RunSettings.among(given)
+        self.inputs: tuple[str, ...] = _TEXTS.checked("input", given.get("input", ()))
+        self._input_paths = self.inputs if arguments_are_paths else ()
         self._progress = self.enter_context(ExitStack())
-
-    def options(self, *groups: type[Options]) -> dict[str, Any]:
-        """What the user gave of these groups."""
-        return {name: self.given[name] for group in groups for name in group.declared() if name in self.given}
-
-    def checked(self, *groups: type[Options]) -> dict[str, Any]:
-        """The same, once each group has accepted it."""
-        for group in groups:
-            group.among(self.given)
-        return self.options(*groups)
 
     def required(self, name: str) -> Any:
         if name not in self.given:
             raise InputError(f"{flag(name)} is required.")
         return self.given[name]
 
+    def keywords(self) -> dict[str, Any]:
+        """The options as keywords of the public function, with the engine to run on."""
+        options = {name: value for name, value in self.given.items() if name not in (*RunSettings.declared(), "input")}
+        return options | {"spark": self.engine}
+
     @cached_property
-    def spark(self) -> "SparkSession":
-        from nbspark.spark.failures import explained
-        from nbspark.spark.session import start
-
-        properties, hive = self.settings.properties, bool({"table", "output_table"} & set(self.given))
-        master = self.settings.master or properties.get("spark.master")
-        with ThreadPoolExecutor(1) as meanwhile:
-            meanwhile.submit(_warm_up)
-            session = start(master, properties, self.settings.verbose, hive)
-        if not str(session.conf.get("spark.master", "")).startswith("local["):  # a local JVM ends with us, sooner
-            self.callback(session.stop)
-        self.enter_context(explained())
+    def engine(self) -> "Engine":
+        paths = [path for name in _PATH_OPTIONS for path in _TEXTS.checked(name, self.given.get(name, ()))]
+        engine = self._start_spark() if means_spark(self.given, [*self._input_paths, *paths]) else _start_local()
         if sys.stderr.isatty() and not self.settings.verbose:
-            self._progress.enter_context(progress_bar(session))
-        return session
+            self._progress.enter_context(progress_bar(engine.progress))
+        return engine
 
-    def spark_for(self, *paths: str) -> "SparkSession | None":
-        """A session only if these paths need one, or may do so because the cluster's file system is the default."""
-        may_be_cluster = "PYSPARK_GATEWAY_PORT" in os.environ or self.settings.master
-        return self.spark if may_be_cluster or any(map(is_remote, paths)) else None
-
-    @property
-    def has_input(self) -> bool:
-        return bool(self.inputs) or "table" in self.given
-
-    def corpus(self, labelled: bool = True, paths: Sequence[str] | None = None) -> "Corpus":
-        settings, paths = InputSettings.among(self.given), self.inputs if paths is None else paths
-        if not paths and not settings.table:
-            raise InputError("Give an INPUT: files, folders or globs, or --table.")
-        spark = self.spark
-        from nbspark.spark.reading.inputs import read_corpus
-
-        return read_corpus(spark, paths, settings, labelled=labelled)
-
-    def check_output(self, output: OutputSettings) -> None:
-        spark = self.spark
-        from nbspark.spark.writing import check_output
-
-        others = (self.given[name] for name in ("model", "table", "skip_bad_rows") if name in self.given)
-        check_output(spark, output, [*self.inputs, *others])
-
-    def finish(self, result: Any, show: Callable[[Any], None]) -> None:
+    def finish(self, result: Any, show: Show) -> None:
         self._progress.close()
         if self.settings.json:
             print(json.dumps(result, allow_nan=False, default=str))
         else:
             show(result)
 
+    @contextmanager
+    def showing_failed_figures(self, show: Show) -> Iterator[None]:
+        """A missed quality gate still prints what was measured."""
+        try:
+            yield
+        except QualityError as error:
+            if error.figures:
+                self.finish(error.figures, show)
+            raise
 
-def _warm_up() -> None:
-    """A second of loading that can pass while the JVM starts."""
-    import scipy.optimize  # noqa: F401
+    def _start_spark(self) -> "Engine":
+        from nbspark.spark.failures import explained
+        from nbspark.spark.session import session
 
+        properties = self.settings.properties
+        needs_catalog = "table" in self.given or "output_table" in self.given
+        master = self.settings.master or properties.get("spark.master")
+        with ThreadPoolExecutor(1) as meanwhile:
+            meanwhile.submit(_load_kernels)
+            spark = session(master, properties, hive=needs_catalog, verbose=self.settings.verbose)
+        from nbspark.spark.compat import runs_here
+        from nbspark.spark.engine import SparkEngine
+
+        if not runs_here(spark):  # a local JVM ends with this process, which is quicker
+            self.callback(spark.stop)
+        self.enter_context(explained())
+        return SparkEngine(spark)
+
+
+def _start_local() -> "Engine":
+    if "pandas" not in sys.modules:
+        # pyarrow imports pandas at its first conversion, which takes a third of a second, unless it finds none.
+        sys.modules["pandas"] = None  # type: ignore[assignment]
+        import_module("pyarrow").scalar(0)
+        del sys.modules["pandas"]
+    from nbspark.engine.local import LocalEngine
+
+    return LocalEngine()
+
+
+def _load_kernels() -> None:
+    """Half a second of loading that can pass while the JVM starts."""
     from nbspark.options.tokens import TokenSettings
     from nbspark.text.tokenizer import Tokenizer
 

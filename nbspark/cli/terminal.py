@@ -3,10 +3,14 @@
 import sys
 import threading
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+if TYPE_CHECKING:
+    from nbspark.engine.seam import Progress
+
+_QUIET_SECONDS = 0.7
 _CONTROLS = ("Cc", "Cf", "Cs", "Zl", "Zp")
 
 
@@ -23,16 +27,23 @@ def say(*lines: object) -> None:
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Columns padded to their width on screen, with numbers to the right."""
-    from rich.cells import cell_len
-
     body = list(rows)
     numeric = [any(isinstance(row[at], int | float) for row in body) for at in range(len(headings))]
     lines = [[_cell(value) for value in row] for row in (headings, *body)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
     say("")
     for line in lines:
-        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
+        gaps = [" " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True)]
         say("  ".join(g + c if right else c + g for c, g, right in zip(line, gaps, numeric, strict=True)).rstrip())
+
+
+def _width(text: str) -> int:
+    """Columns on screen. Loading rich takes a few hundredths of a second, so ASCII does without it."""
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
 
 
 def _cell(value: Any) -> str:
@@ -42,27 +53,29 @@ def _cell(value: Any) -> str:
 
 
 @contextmanager
-def progress_bar(spark: Any) -> Iterator[None]:
-    """The tasks of Spark's running stages, on standard error."""
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
-
-    columns = SpinnerColumn(), TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn()
-    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
-    task, done = bar.add_task("Working", total=None), threading.Event()
+def progress_bar(progress: Callable[[], "Progress | None"]) -> Iterator[None]:
+    """Show the engine's progress on standard error. A short run ends before the bar is even loaded."""
+    is_done = threading.Event()
 
     def follow() -> None:
-        with suppress(Exception):  # Connect has no tracker, and the session may end under us: the bar just pulses
-            tracker = spark.sparkContext.statusTracker()
-            while not done.wait(0.25):
-                if stages := [stage for stage in map(tracker.getStageInfo, tracker.getActiveStageIds()) if stage]:
-                    finished, total = sum(s.numCompletedTasks for s in stages), sum(s.numTasks for s in stages)
-                    description = f"Stage {stages[0].stageId + 1}: {finished} of {total} tasks"
-                    bar.update(task, description=description, completed=min(finished, total - 0.01), total=total)
+        if is_done.wait(_QUIET_SECONDS):
+            return
+        from rich import progress as rich
+        from rich.console import Console
 
-    with bar:
-        threading.Thread(target=follow, daemon=True).start()
-        try:
-            yield
-        finally:
-            done.set()
+        columns = rich.SpinnerColumn(), rich.TextColumn("{task.description}"), rich.BarColumn()
+        console = Console(stderr=True)
+        bar = rich.Progress(*columns, rich.TimeElapsedColumn(), console=console, transient=True, redirect_stdout=False)
+        task = bar.add_task("Working", total=1)
+        with bar, suppress(Exception):  # a Spark session may end while we ask it
+            while not is_done.wait(0.2):
+                description, share_done = progress() or ("Working", 1.0)
+                bar.update(task, description=description, completed=min(share_done, 0.99))
+
+    thread = threading.Thread(target=follow, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        is_done.set()
+        thread.join(1)  # so that the bar is gone before the result is printed

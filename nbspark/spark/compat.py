@@ -7,15 +7,30 @@ import pyarrow as pa
 import pyspark
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema
 
-from nbspark.errors import TooLargeError
-
-CONNECT_CLOSURE_BYTES = 100 * 2**20  # a Connect message holds 128 MiB
-CONNECT_PARALLELISM = 8  # a Connect client cannot see the size of the cluster
+MAX_BELIEVED_BYTES = 2**47  # Spark's planner gives a larger size where it has no idea
 
 
 def is_connect(spark: SparkSession) -> bool:
     return type(spark).__module__.startswith("pyspark.sql.connect")
+
+
+def runs_here(spark: SparkSession) -> bool:
+    """Whether the tasks run on the driver's own machine, in local mode."""
+    return not is_connect(spark) and str(spark.sparkContext.master).partition("[")[0] == "local"
+
+
+def active_session() -> SparkSession | None:
+    return SparkSession.getActiveSession()
+
+
+def estimated_bytes(frame: DataFrame) -> int:
+    """The planner's guess at the frame's size, or 0 where there is none."""
+    if is_connect(frame.sparkSession):
+        return 0
+    size = int(str(frame._jdf.queryExecution().optimizedPlan().stats().sizeInBytes()))
+    return size if size < MAX_BELIEVED_BYTES else 0
 
 
 def arrow_function(function: Callable[[pa.Array], pa.Array], result: str) -> Any:
@@ -32,35 +47,17 @@ def arrow_function(function: Callable[[pa.Array], pa.Array], result: str) -> Any
     return udf.asNondeterministic()  # or a filter on the result would compute it twice
 
 
-def shipped(spark: SparkSession, content: bytes) -> Callable[[], bytes]:
-    """A getter that works on the workers: a broadcast on classic Spark, and a closure under Connect."""
-    if not is_connect(spark):
-        broadcast = spark.sparkContext.broadcast(content)
-        return lambda: broadcast.value
-    if len(content) > CONNECT_CLOSURE_BYTES:
-        raise TooLargeError(
-            f"The model packs to {len(content) >> 20} MB, and Spark Connect can send {CONNECT_CLOSURE_BYTES >> 20}. "
-            "Make it smaller with nbspark refit --select chi2 --top K, or run with spark-submit."
-        )
-    return lambda: content
+def collect_arrow(frame: DataFrame) -> list[pa.RecordBatch]:
+    """`collect` would pickle binary columns, several times slower. Spark 3.5 has `toArrow` only under other names."""
+    if hasattr(frame, "toArrow"):
+        return frame.toArrow().to_batches()
+    return frame._to_table()[0].to_batches() if is_connect(frame.sparkSession) else frame._collect_as_arrow()  # type: ignore
 
 
-def collected(frame: DataFrame) -> list[pa.RecordBatch]:
-    """`collect` would pickle binary columns, several times slower. Spark 3.5 has `toArrow` only under another name."""
-    return frame.toArrow().to_batches() if hasattr(frame, "toArrow") else frame._collect_as_arrow()  # type: ignore
-
-
-def parallelism(spark: SparkSession) -> int:
-    """How many tasks add up the counts: spark.sql.shuffle.partitions where it was set, or else one per core."""
-    given = spark.conf.get("spark.sql.shuffle.partitions", None)
-    if given and given.isdigit():
-        return int(given)
-    return CONNECT_PARALLELISM if is_connect(spark) else spark.sparkContext.defaultParallelism
-
-
-def detached(frame: DataFrame) -> DataFrame:
-    """The frame's rows, held by the executors with no way back to their source, until the result is dropped."""
-    return frame.localCheckpoint(eager=True)
+def frame_of(spark: SparkSession, table: pa.Table) -> DataFrame:
+    """A small table as a DataFrame. Spark 3.5 does not take Arrow tables."""
+    rows = list(zip(*(column.to_pylist() for column in table.columns), strict=True))
+    return spark.createDataFrame(rows, from_arrow_schema(table.schema, prefer_timestamp_ntz=True))
 
 
 def batch_limits() -> dict[str, str]:

@@ -11,6 +11,7 @@ from pyspark import TaskContext
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+from pyspark.sql.types import StructType
 
 from nbspark.engine.seam import Batches, Dataset, NumberedStep, Step
 from nbspark.files.locations import Location
@@ -63,11 +64,12 @@ class SparkDataset(Dataset):
             return self._origin.partitions
         return max(self.engine.parallelism, self.input_size // BYTES_PER_FILE_TASK)
 
-    def to_frame(self) -> DataFrame:
+    def to_frame(self, spark_schema: StructType | None = None) -> DataFrame:
+        """`spark_schema` can say what Arrow's schema cannot, such as a column's comment."""
         if self._step is None:
             return self._frame
         step = self._step
-        spark_schema = from_arrow_schema(self.schema, prefer_timestamp_ntz=True)
+        spark_schema = spark_schema or from_arrow_schema(self.schema, prefer_timestamp_ntz=True)
         wire_schema = to_arrow_schema(spark_schema)
 
         def run(batches: Batches) -> Iterator[pa.RecordBatch]:

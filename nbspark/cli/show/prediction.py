@@ -1,0 +1,11 @@
+"""The summary of predict, for people to read."""
+
+from nbspark.cli.show.common import Result, first_rows, notes
+from nbspark.cli.terminal import say
+
+
+def prediction(summary: Result) -> None:
+    unknown = f"{summary['unknown_token_share']:.1%} of their tokens were unknown"
+    say(f"{summary['documents']:,} documents written to {summary['output']}; {unknown}")
+    first_rows(["prediction", "documents"], list(summary["predictions"].items()))
+    notes(summary)
