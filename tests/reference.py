@@ -27,22 +27,43 @@ TEXTBOOK = [
     ("other", "Tokyo Japan Chinese"),
 ]
 QUERY = "Chinese Chinese Chinese Tokyo Japan"
-CJK = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}ー々]")
 SELECTORS = regex.compile(r"\p{Variation_Selector}")
+IGNORED = regex.compile(
+    r"(?V1)[\p{Default_Ignorable_Code_Point}\p{Emoji_Modifier}\u0640[\p{M}&&[\u0590-\u074f\u08a0-\u08ff]]]"
+)
+LETTER = r"[\p{L}\p{M}\p{N}]"
+CJK = rf"[[\p{{Han}}\p{{Hiragana}}\p{{Katakana}}\p{{Hangul}}ー々]&&{LETTER}]"
+UNSPACED = r"[[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tale}\p{Talu}\p{Lana}\p{Tavt}]&&[\p{L}\p{M}]]"
+SPACED = rf"[{LETTER}--{CJK}--{UNSPACED}]"
+EMOJI = r"[\p{Extended_Pictographic}\u2600-\u2767\U0001f300-\U0001f64f\U0001f900-\U0001f9ff\U0001fa70-\U0001faff]"
+FACE = rf"(?::[-']?[()]|;-?\)|\^_\^)(?!{SPACED})"
+WORDS = [
+    rf"(?P<word>{SPACED}*[a-z]\+\+|[a-z]#)(?![{SPACED}--[0-9]])",
+    rf"(?P<word>{SPACED}+)(?:(?!{FACE})[:;=<])?",  # no other face starts right after a word
+    rf"(?P<word>{FACE}|(?::-?[dpo/\\|*\[\]]|;[(dp]|=[()d]|</?3)(?!{SPACED}))",
+    rf"(?P<word>\p{{Regional_Indicator}}{{1,2}}|{EMOJI})",
+]
+UNITS = {
+    1: regex.compile(rf"(?V1)(?P<cjk>{CJK}+)|(?P<word>[{LETTER}--{CJK}]+)"),
+    2: regex.compile(rf"(?V1)(?P<cjk>{CJK}+)|(?P<clusters>{UNSPACED}+)|{'|'.join(WORDS)}"),
+}
 
 
-def tokens(text, ngrams=1):
-    def kind(character):
-        return unicodedata.category(character)[0] in "LMN" and ("cjk" if CJK.match(character) else "word")
-
-    folded = "".join(c.lower()[0] for c in SELECTORS.sub("", unicodedata.normalize("NFKC", text)))
-    runs, found = [(key, "".join(run)) for key, run in groupby(folded, kind) if key], []
-    for key, group in groupby(runs, lambda run: run[0]):
+def tokens(text, ngrams=1, rules=2):
+    """The `unicode` tokenizer, by regular expressions."""
+    text = (SELECTORS if rules == 1 else IGNORED).sub("", unicodedata.normalize("NFKC", text))
+    folded = "".join(c.lower()[0] for c in text)
+    runs = [(match.lastgroup, match[match.lastgroup]) for match in UNITS[rules].finditer(folded)]
+    found = []
+    for kind, group in groupby(runs, lambda run: run[0]):
         pieces = [piece for _, piece in group]
-        if key == "word":
+        if kind == "word":
             found += [" ".join(pieces[i : i + n]) for n in range(1, ngrams + 1) for i in range(len(pieces) - n + 1)]
-        else:
-            found += [piece[i : i + n] for piece in pieces for n in (1, 2) for i in range(len(piece) - n + 1)]
+            continue
+        for piece in pieces:
+            units = piece if kind == "cjk" else regex.findall(r".\p{M}*", piece)
+            lengths = (1, 2) if kind == "cjk" or len(units) == 1 else (2, 3)
+            found += ["".join(units[i : i + n]) for n in lengths for i in range(len(units) - n + 1)]
     return found
 
 

@@ -5,17 +5,26 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from nbspark.jit import AHEAD, kernel, prefetch, trailing_zeros, u
-from nbspark.text.strings import Strings, offsets_from
+from nbspark.counts.summing import (
+    CLASS_BITS,
+    CLASS_MASK,
+    COLUMNS,
+    group_by_remainder,
+    order_by_term,
+    sum_halves,
+    sum_pairs,
+    take_pairs,
+    write_keys,
+)
+from nbspark.errors import InputError
+from nbspark.labels.classes import ALL
+from nbspark.text.strings import Strings, encoded, frozen, offsets_from
 from nbspark.text.vocabulary import Vocabulary
 
-DOCUMENTS, OCCURRENCES, SCALED = range(3)  # the columns of Counts.values
-ALL = ""  # the label under which a multi-label corpus counts every document once
-SCALED_UNIT = 4096  # scaled counts are fixed-point, so that they too add exactly
-CLASS_BITS = 20
-CLASS_MASK = 2**CLASS_BITS - 1
+__all__ = ["CLASS_BITS", "CLASS_MASK", "COLUMNS", "DOCUMENTS", "OCCURRENCES", "SCALED", "Counts"]
+
+DOCUMENTS, OCCURRENCES, SCALED = range(COLUMNS)  # the columns of Counts.values
 
 
 @dataclass(frozen=True)
@@ -25,33 +34,45 @@ class Counts:
     Every term has at least one pair, and its pairs are in the order of `labels`.
     """
 
-    terms: pa.Array
+    terms: pa.Array  # large_string
     labels: tuple[str, ...]
-    indptr: np.ndarray
-    classes: np.ndarray
-    values: np.ndarray
+    indptr: np.ndarray  # int64: term t has the pairs from indptr[t] to indptr[t + 1]
+    classes: np.ndarray  # uint32, for each pair: a place in `labels`
+    values: np.ndarray  # int64, pairs × COLUMNS, or pairs × 1 after `column`
 
     @classmethod
     def from_pairs(cls, terms: pa.Array, labels: Sequence[str], keys: np.ndarray, values: np.ndarray) -> "Counts":
         """Sum the values of equal keys (term << CLASS_BITS | class), and drop whatever comes to nothing."""
+        keys = np.ascontiguousarray(keys, np.int64)
+        values = np.ascontiguousarray(values, np.int64)
         # Large arrays come from numpy, whose huge pages cost far less to touch than those of numba's allocator.
-        ends, order = np.zeros(len(terms) + 1, np.int64), np.empty(keys.size, np.int64)
-        _order_by_term(keys, ends, order)
-        widths, classes = np.empty(len(terms), np.int64), np.empty(keys.size, np.uint32)
-        sums = np.empty(values.shape, np.int64)
-        size = _sum_pairs(keys, values, ends, order, len(labels), widths, classes, sums)
-        if not widths.all():
-            terms, widths = terms.take(np.flatnonzero(widths)), widths[widths > 0]
-        return cls(terms, tuple(labels), offsets_from(widths), classes[:size], sums[:size])
+        ends = np.zeros(len(terms) + 1, np.int64)
+        order = np.empty(keys.size, np.int64)
+        order_by_term(keys, ends, order)
+        indptr = np.zeros(len(terms) + 1, np.int64)
+        classes = np.empty(keys.size, np.uint32)
+        sums = np.empty((keys.size, COLUMNS), np.int64)
+        totals = np.zeros((len(labels), COLUMNS), np.int64)
+        held = np.zeros(len(labels) // 64 + 1, np.uint64)
+        refuse_overflow(sum_pairs(keys, values, ends, order, totals, held, indptr, classes, sums))
+        has_pairs = indptr[1:] > indptr[:-1]
+        if not has_pairs.all():
+            rows = np.flatnonzero(has_pairs)
+            terms, indptr = Strings.of(terms).take(rows), np.append(0, indptr[rows + 1])
+        return cls(terms, tuple(labels), indptr, classes[: indptr[-1]], sums[: indptr[-1]])
 
     @classmethod
     def total(cls, parts: Sequence["Counts"]) -> "Counts":
-        """The sum of counts that may share terms."""
+        """The sum of counts that may share terms. Its labels are sorted, with ALL last."""
         labels = sorted({label for part in parts for label in part.labels}, key=lambda label: (label == ALL, label))
-        index, vocabulary = _index(labels), Vocabulary(max(len(part.terms) for part in parts) * 2)
-        keys = [part._keys(vocabulary.add(Strings.of(part.terms)), part._classes_in(index)) for part in parts]
-        values = np.concatenate([part.values for part in parts])
-        return cls.from_pairs(vocabulary.terms(), labels, np.concatenate(keys), values)
+        index = _index(labels)
+        spellings = [Strings.of(part.terms) for part in parts]
+        vocabulary = Vocabulary(sum(own.starts.size for own in spellings), sum(own.data.size for own in spellings))
+        bounds = offsets_from(np.array([part.classes.size for part in parts]))
+        keys = np.empty(bounds[-1], np.int64)
+        for at, part in enumerate(parts):
+            part._write_keys(vocabulary.add(spellings[at]), part._places_in(index), keys[bounds[at] : bounds[at + 1]])
+        return cls.from_pairs(vocabulary.terms(), labels, keys, np.concatenate([part.values for part in parts]))
 
     @classmethod
     def stacked(cls, parts: Sequence["Counts"]) -> "Counts":
@@ -66,8 +87,8 @@ class Counts:
 
     @classmethod
     def empty(cls, labels: Sequence[str]) -> "Counts":
-        nothing = np.zeros(0, np.uint32), np.zeros((0, 3), np.int64)
-        return cls(pa.array([], pa.large_string()), tuple(labels), np.zeros(1, np.int64), *nothing)
+        values = np.zeros((0, COLUMNS), np.int64)
+        return cls(encoded([]), tuple(labels), np.zeros(1, np.int64), np.zeros(0, np.uint32), values)
 
     @property
     def widths(self) -> np.ndarray:
@@ -82,10 +103,11 @@ class Counts:
     @property
     def footprint(self) -> int:
         """Bytes that a worker needs to score with these terms: spellings, lookup table, counts and weights."""
-        return 2 * self.terms.nbytes + 50 * len(self.terms) + 28 * self.classes.size
+        return 2 * self.terms.nbytes + 62 * len(self.terms) + 28 * self.classes.size
 
     @property
     def has_totals(self) -> bool:
+        """Whether the last label counts every document once, as it does where documents have several labels."""
         return self.labels[-1:] == (ALL,)
 
     def per_term(self, column: int) -> np.ndarray:
@@ -100,7 +122,7 @@ class Counts:
 
         The sums are exact until they are rounded once, so they never depend on the order of the terms.
         """
-        high, low = _sum_halves(self.classes, np.ascontiguousarray(self.values[:, column]), len(self.labels))
+        high, low = sum_halves(*self._pairs(), column, len(self.labels))
         high, low = high + (low >> 32), low & (2**32 - 1)
         return (high << 32) + low if np.abs(high).sum() < 2**30 else high * 2.0**32 + low
 
@@ -108,103 +130,79 @@ class Counts:
         return replace(self, values=np.ascontiguousarray(self.values[:, column : column + 1]))
 
     def take(self, rows: np.ndarray) -> "Counts":
+        return self._take(rows, Strings.of(self.terms))
+
+    def _take(self, rows: np.ndarray, spellings: Strings) -> "Counts":
         starts = self.indptr[rows]
-        widths = self.indptr[rows + 1] - starts
-        indptr = offsets_from(widths)
-        pairs = np.arange(indptr[-1]) + np.repeat(starts - indptr[:-1], widths)
-        return Counts(self.terms.take(rows), self.labels, indptr, self.classes[pairs], self.values.take(pairs, axis=0))
+        indptr = offsets_from(self.indptr[1:][rows] - starts)
+        classes = np.empty(indptr[-1], np.uint32)
+        values = np.empty((indptr[-1], self.values.shape[1]), np.int64)
+        take_pairs(*self._pairs(), starts, indptr, classes, values)
+        return Counts(spellings.take(rows), self.labels, indptr, classes, values)
 
     def commonest_first(self) -> "Counts":
-        """Roughly so: the terms that scoring meets most then lie together, and win their hash slots."""
-        return self.take(np.argsort(-np.log2(self.per_term(0)).astype(np.int8), kind="stable"))
+        """The terms in rough order of their counts. Those that scoring meets most then lie together in memory."""
+        magnitudes = np.log2(np.maximum(self.per_term(0), 1)).astype(np.int8)
+        return self.take(np.argsort(-magnitudes, kind="stable"))
 
     def split(self, shards: int) -> Iterator[tuple[int, "Counts"]]:
-        """The terms by their hash, so that each term has the same shard wherever it was counted."""
-        homes = (Strings.of(self.terms).hashes() % u(shards)).astype(np.min_scalar_type(shards))  # for a radix sort
-        groups = np.split(np.argsort(homes, kind="stable"), np.cumsum(np.bincount(homes))[:-1])
-        return ((shard, self.take(rows)) for shard, rows in enumerate(groups) if rows.size)
+        """Each shard that has terms, with its counts."""
+        rows, bounds = order_by_shard(self.terms, shards)
+        spellings = Strings.of(self.terms)
+        for shard in np.flatnonzero(np.diff(bounds)).tolist():
+            yield shard, self._take(rows[bounds[shard] : bounds[shard + 1]], spellings)
 
     def relabelled(self, labels: Sequence[str], renames: Mapping[str, str]) -> "Counts":
         """The same counts under another list of labels. Spellings that are renamed alike become one class."""
         named = replace(self, labels=tuple(renames.get(label, label) for label in self.labels))
         if named.labels == tuple(labels):
             return named
-        keys = self._keys(np.arange(len(self.terms)), named._classes_in(_index(labels)))
-        return Counts.from_pairs(self.terms, labels, keys, self.values)
+        places = named._places_in(_index(labels))
+        if (places[1:] > places[:-1]).all():  # each term's pairs stay distinct and in order
+            return replace(self, labels=tuple(labels), classes=places[self.classes])
+        return Counts.from_pairs(self.terms, labels, self._keys(np.arange(len(self.terms)), places), self.values)
 
     def minus(self, part: "Counts") -> "Counts":
-        """These counts without documents that they hold, whose terms outside this set are ignored."""
-        found = pc.index_in(self.terms, part.terms).fill_null(-1).to_numpy()
+        """These counts without some documents that they hold. The part's other terms are ignored."""
+        found = Vocabulary.of(part.terms).find(Strings.of(self.terms))
         rows = np.flatnonzero(found >= 0)
         shared = part.take(found[rows])
-        keys, values = self._keys(np.arange(len(self.terms)), self.classes), self.values.copy()
-        values[np.searchsorted(keys, shared._keys(rows, shared.classes))] -= shared.values
+        places = np.arange(len(self.labels), dtype=np.uint32)
+        keys = self._keys(np.arange(len(self.terms)), places)
+        values = self.values.copy()
+        values[np.searchsorted(keys, shared._keys(rows, places))] -= shared.values
         return Counts.from_pairs(self.terms, self.labels, keys, values)
 
-    def _classes_in(self, index: Mapping[str, int]) -> np.ndarray:
-        return np.array([index[label] for label in self.labels], np.uint32)[self.classes]
+    def _pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        """The classes and the values, in the one form that the kernels are compiled for."""
+        return frozen(np.ascontiguousarray(self.classes, np.uint32)), frozen(
+            np.ascontiguousarray(self.values, np.int64)
+        )
 
-    def _keys(self, numbers: np.ndarray, classes: np.ndarray) -> np.ndarray:
-        return np.repeat(numbers.astype(np.int64) << CLASS_BITS, self.widths) | classes
+    def _places_in(self, index: Mapping[str, int]) -> np.ndarray:
+        return np.array([index[label] for label in self.labels], np.uint32)
+
+    def _keys(self, numbers: np.ndarray, places: np.ndarray) -> np.ndarray:
+        keys = np.empty(self.classes.size, np.int64)
+        self._write_keys(numbers, places, keys)
+        return keys
+
+    def _write_keys(self, numbers: np.ndarray, places: np.ndarray, keys: np.ndarray) -> None:
+        """Each pair's key, with these new numbers for the terms and new places for the classes."""
+        write_keys(frozen(self.indptr), self._pairs()[0], numbers.astype(np.int32, copy=False), places, keys)
 
 
 def _index(labels: Sequence[str]) -> dict[str, int]:
     return {label: at for at, label in enumerate(labels)}
 
 
-@kernel
-def _order_by_term(keys: np.ndarray, ends: np.ndarray, order: np.ndarray) -> None:
-    """A counting sort. Term t's keys come to be those at `order[ends[t - 1] : ends[t]]`."""
-    for key in keys:
-        ends[u(key >> CLASS_BITS) + u(1)] += 1
-    for at in range(1, ends.size):
-        ends[at] += ends[at - 1]
-    for i in range(keys.size):
-        prefetch(ends, keys[u(min(i + 2 * AHEAD, keys.size - 1))] >> CLASS_BITS)
-        prefetch(order, ends[u(keys[u(min(i + AHEAD, keys.size - 1))] >> CLASS_BITS)])
-        term = u(keys[i] >> CLASS_BITS)
-        order[u(ends[term])] = i
-        ends[term] += 1
+def order_by_shard(terms: pa.Array, shards: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of the terms, shard by shard, and where each shard's begin. A term's shard depends only on its hash."""
+    if shards == 1:
+        return np.arange(len(terms)), np.array([0, len(terms)])
+    return group_by_remainder(Strings.of(terms).hashes(), shards)
 
 
-@kernel
-def _sum_pairs(
-    keys: np.ndarray, values: np.ndarray, ends: np.ndarray, order: np.ndarray, labels: int,
-    widths: np.ndarray, classes: np.ndarray, sums: np.ndarray,
-) -> int:  # fmt: skip
-    """Fill the last three arrays, and return the number of pairs."""
-    totals, held = np.zeros((labels, 3), np.int64), np.zeros(labels // 64 + 1, np.uint64)  # a bit for each class
-    i = size = 0
-    for term in range(widths.size):
-        first, low, high = size, held.size, 0
-        while i < ends[term]:
-            soon, at = u(order[u(min(i + AHEAD, order.size - 1))]), u(order[u(i)])
-            prefetch(keys, soon)
-            prefetch(values, soon * u(3))
-            prefetch(values, soon * u(3) + u(2))
-            label = keys[at] & CLASS_MASK
-            held[u(label >> 6)] |= u(1) << u(label & 63)
-            for column in range(3):
-                totals[u(label), column] += values[at, column]
-            i, low, high = i + 1, min(low, label >> 6), max(high, label >> 6)
-        for word in range(low, high + 1):
-            while held[u(word)]:
-                label, is_kept = 64 * word + trailing_zeros(held[u(word)]), False
-                held[u(word)] &= held[u(word)] - u(1)
-                classes[u(size)] = label
-                for column in range(3):
-                    sums[u(size), column], totals[u(label), column] = totals[u(label), column], 0
-                    is_kept |= sums[u(size), column] != 0
-                size += is_kept
-        widths[term] = size - first
-    return size
-
-
-@kernel
-def _sum_halves(groups: np.ndarray, amounts: np.ndarray, size: int) -> np.ndarray:
-    """Each group's sum of the high 32 bits of its amounts, and of the low 32 bits. Neither overflows."""
-    sums = np.zeros((2, size), np.int64)
-    for i in range(groups.size):
-        sums[0, groups[i]] += amounts[i] >> 32
-        sums[1, groups[i]] += amounts[i] & (2**32 - 1)
-    return sums
+def refuse_overflow(has_overflowed: bool) -> None:
+    if has_overflowed:
+        raise InputError("A weighted count is too large to keep exactly. Divide all the weights by one number.")

@@ -7,11 +7,22 @@ import numba
 import numpy as np
 
 from nbspark.jit.cache import KernelCache
-from nbspark.jit.operations import LANES, add_scaled, intrinsic, load_word, prefetch, trailing_zeros
+from nbspark.jit.operations import (
+    COPIED,
+    LANES,
+    WINDOW,
+    add_scaled,
+    copy_bytes,
+    find_bytes,
+    intrinsic,
+    load_word,
+    prefetch,
+    trailing_zeros,
+)
 
 __all__ = [
-    "AHEAD", "LANES", "add_scaled", "inlined", "intrinsic", "kernel", "load_word", "prefetch", "signed",
-    "trailing_zeros", "u",
+    "AHEAD", "COPIED", "LANES", "WINDOW", "add_scaled", "copy_bytes", "find_bytes", "inlined", "intrinsic", "kernel",
+    "load_word", "prefetch", "signed", "trailing_zeros", "u",
 ]  # fmt: skip
 
 u = np.uint64  # indexing with an unsigned number spares numba's test for a negative index

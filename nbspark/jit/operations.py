@@ -1,42 +1,85 @@
-"""The few machine operations that numba lacks."""
+"""The few machine operations that numba lacks. Each takes an array and an index into its flat elements."""
 
 from typing import Any
 
 import numba
 import numba.extending
 from llvmlite import ir
+from numba.core import cgutils
 
 LANES = 8  # how many numbers `add_scaled` adds at once
+WINDOW = 64  # how many bytes `find_bytes` compares at once
+COPIED = 16  # how many bytes `copy_bytes` copies at once
 
 intrinsic: Any = numba.extending.intrinsic
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any, kind: Any, first: int = 0) -> Any:
-    """A pointer to `kind`, from the array and the index that are arguments `first` and `first + 1`."""
+def _address(context: Any, builder: Any, signature: Any, args: Any, kind: Any, first: int = 0, reach: int = 0) -> Any:
+    """A pointer to `kind`, from the array and the index that are arguments `first` and `first + 1`.
+
+    Under NUMBA_BOUNDSCHECK, the `reach` elements from there on must lie within the array.
+    """
     array = context.make_array(signature.args[first])(context, builder, args[first])
     index = context.cast(builder, args[first + 1], signature.args[first + 1], numba.intp)
+    if reach and context.enable_boundscheck:
+        for end in (index, builder.add(index, index.type(reach - 1))):
+            cgutils.do_boundscheck(context, builder, end, array.nitems)
     return builder.bitcast(builder.gep(array.data, [index]), kind.as_pointer())
+
+
+def _repeated(builder: Any, vector: Any, value: Any) -> Any:
+    """A vector with the same value in every lane."""
+    first = builder.insert_element(vector(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), vector.count)(None))
 
 
 @intrinsic
 def load_word(typing: Any, array: Any, index: Any) -> Any:
-    """The eight bytes from `array[index]` on, as one little-endian number. They must lie within the array."""
+    """The eight bytes from `array[index]` on, as one little-endian number."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args, ir.IntType(64)), align=1)
+        reach = 64 // array.dtype.bitwidth
+        return builder.load(_address(context, builder, signature, args, ir.IntType(64), reach=reach), align=1)
 
     return numba.uint64(array, index), generate
 
 
 @intrinsic
-def prefetch(typing: Any, array: Any, index: Any) -> Any:
-    """Start to fetch the element at this flat index, so that the cache misses of a hash table overlap."""
+def find_bytes(typing: Any, array: Any, index: Any, value: Any) -> Any:
+    """A number whose bit i says whether `array[index + i] == value`, for WINDOW bytes."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address, number = _address(context, builder, signature, args, ir.IntType(8)), ir.IntType(32)
+        vector = ir.VectorType(ir.IntType(8), WINDOW)
+        window = builder.load(_address(context, builder, signature, args, vector, reach=WINDOW), align=1)
+        matches = builder.icmp_unsigned("==", window, _repeated(builder, vector, args[2]))
+        return builder.bitcast(matches, ir.IntType(WINDOW))
+
+    return numba.uint64(array, index, numba.uint8), generate
+
+
+@intrinsic
+def copy_bytes(typing: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
+    """target[at : at + COPIED] = source[start : start + COPIED], as one vector operation."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = ir.VectorType(ir.IntType(8), COPIED)
+        to, origin = (_address(context, builder, signature, args, vector, first, COPIED) for first in (0, 2))
+        builder.store(builder.load(origin, align=1), to, align=1)
+        return context.get_dummy_value()
+
+    return numba.void(target, at, source, start), generate
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start to fetch an element, so that the cache misses of a hash table overlap. Any index is safe."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args, ir.IntType(8))
+        number = ir.IntType(32)
         shape = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
         call = builder.module.declare_intrinsic("llvm.prefetch", [address.type], shape)
-        builder.call(call, [address, number(0), number(3), number(1)])
+        builder.call(call, [address, number(0), number(3), number(1)])  # to read, into every cache, as data
         return context.get_dummy_value()
 
     return numba.void(array, index), generate
@@ -44,15 +87,12 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def add_scaled(typing: Any, sums: Any, at: Any, values: Any, start: Any, factor: Any) -> Any:
-    """sums[at : at + LANES] += factor * values[start : start + LANES], by flat index, as one vector operation."""
+    """sums[at : at + LANES] += factor * values[start : start + LANES], as one vector operation."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = ir.VectorType(ir.DoubleType(), LANES)
-        target, source = (_address(context, builder, signature, args, vector, first) for first in (0, 2))
-        factors = vector(None)
-        for lane in range(LANES):
-            factors = builder.insert_element(factors, args[4], ir.IntType(32)(lane))
-        product = builder.fmul(builder.load(source, align=8), factors)
+        target, source = (_address(context, builder, signature, args, vector, first, LANES) for first in (0, 2))
+        product = builder.fmul(builder.load(source, align=8), _repeated(builder, vector, args[4]))
         builder.store(builder.fadd(builder.load(target, align=8), product), target, align=8)
         return context.get_dummy_value()
 
@@ -61,6 +101,8 @@ def add_scaled(typing: Any, sums: Any, at: Any, values: Any, start: Any, factor:
 
 @intrinsic
 def trailing_zeros(typing: Any, word: Any) -> Any:
+    """The position of the lowest bit that is set, or 64 if none is."""
+
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.cttz(args[0], ir.IntType(1)(0))
 

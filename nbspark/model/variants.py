@@ -6,8 +6,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from nbspark.counts.accumulator import scaled
-from nbspark.counts.table import DOCUMENTS, OCCURRENCES, SCALED, SCALED_UNIT, Counts
+from nbspark.counts.scaling import SCALED_UNIT, scaled
+from nbspark.counts.table import DOCUMENTS, OCCURRENCES, SCALED, Counts
 from nbspark.model.weights import Margins, SmoothedLog, Weights
 from nbspark.options.model import RECIPES
 from nbspark.text.vocabulary import Bags

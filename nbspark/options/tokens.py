@@ -31,6 +31,8 @@ class TokenSettings(Options):
         object.__setattr__(self, "ngrams", self.longest_ngram)
         object.__setattr__(self, "stop_words", tuple(sorted(set(_lines("stop_words", self.stop_words)))))
         object.__setattr__(self, "user_dict", tuple(_lines("user_dict", self.user_dict)))
+        if self.rules not in range(1, RULES + 1):
+            raise InputError(f"The token rules are edition {self.rules}, which this nbspark lacks. Upgrade nbspark.")
         if self.user_dict and self.tokenizer != "jieba":
             raise InputError("--user-dict is for --tokenizer jieba.")
         if self.stop_words and self.tokenizer == "char":

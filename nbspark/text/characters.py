@@ -1,4 +1,8 @@
-"""What each character is and what it folds to, by Unicode 13.0 whatever the Python."""
+"""What each character is and what it folds to, by Unicode 13.0 whatever the Python.
+
+An edition of the token rules is only data: the tables here. Stored models depend on them, so a released edition
+must never change.
+"""
 
 import io
 import sys
@@ -8,23 +12,55 @@ from typing import NamedTuple
 
 import numpy as np
 
-SEPARATOR, WORD, APART, DROPPED = range(4)  # roles in splitting
-SMOOTH, NEEDS_NFKC, UNASSIGNED = range(
-    3
-)  # roles in normalizing: a smooth character's NFKC is one character, in any context
+from nbspark.options.tokens import RULES
+from nbspark.text.signs import SIGNS, sign_table
+
+# A character's role in splitting.
+SEPARATOR = 0
+WORD = 1  # part of a word
+APART = 2  # a unit by itself, in a run of such: a CJK character
+DROPPED = 3  # read as if it were not there
+CLUSTER = 4  # a letter of a script that is written without spaces, such as Thai
+CLUSTER_MARK = 5  # a vowel or tone mark that belongs to such a letter
+EMOJI = 6  # a word by itself
+FLAG_HALF = 7  # two of these are one emoji
+SIGN = 8  # a separator, unless it begins one of the signs
+
+# A character's role in normalizing.
+ONE_TO_ONE = 0  # its NFKC is one character in any context, so the alphabet can fold it
+NEEDS_NFKC = 1
+UNASSIGNED = 2
+
 ROLE_SHIFT = 24
+CODE_MASK = 2**ROLE_SHIFT - 1
 BY_CHARACTER = 255
 BOUNDARY = "\0"  # joins tokens that arrive already split
+NORMALIZING = "unicode", "jieba", "char"  # the tokenizers that apply NFKC
+
+# For each edition, the named sets of characters that the `unicode` tokenizer gives a role. Later entries win.
+_EDITIONS = {
+    1: {"cjk": APART, "selector": DROPPED},
+    2: {
+        "cjk": APART,
+        "unspaced": CLUSTER,
+        "unspaced_mark": CLUSTER_MARK,
+        "emoji": EMOJI,
+        "flag_half": FLAG_HALF,
+        "skin_tone": DROPPED,
+        "invisible": DROPPED,
+        "pointing": DROPPED,
+        "selector": DROPPED,
+    },
+}
+_SIGNS = {1: (), 2: SIGNS}
 
 
 class Alphabet(NamedTuple):
-    """`characters[code]` is role << ROLE_SHIFT | folded code.
+    """The rules of one tokenizer, as the splitting kernel reads them."""
 
-    `octets[byte]` is the shortcut for ASCII: the folded byte of a word, 0 for a separator, or else BY_CHARACTER.
-    """
-
-    characters: np.ndarray
-    octets: np.ndarray
+    characters: np.ndarray  # uint32 for each code point: role << ROLE_SHIFT | folded code point
+    octets: np.ndarray  # uint8 for each byte: the folded ASCII letter, 0 for a separator, or else BY_CHARACTER
+    signs: np.ndarray  # from `sign_table`
 
 
 @cache
@@ -33,50 +69,55 @@ def _stored() -> dict[str, np.ndarray]:
 
 
 def flagged(name: str) -> np.ndarray:
+    """For each code point, whether it is in the named set."""
     return np.unpackbits(_stored()[name]).view(bool)
 
 
-def _folding(*names: str) -> np.ndarray:
-    """Every code point after the named mappings, applied from last to first."""
-    codes = np.arange(sys.maxunicode + 1, dtype=np.uint32)
-    for name in names:
-        source, target = _stored()[name].T
-        codes[source] = codes[target]
-    return codes
-
-
 @cache
-def roughness() -> np.ndarray:
+def normalizing_roles() -> np.ndarray:
     return np.where(flagged("assigned"), flagged("rough"), np.uint8(UNASSIGNED))
 
 
 @cache
-def alphabet(tokenizer: str, keep_case: bool) -> Alphabet:
-    normalized = tokenizer in ("unicode", "jieba", "char")
-    lowered = not keep_case and tokenizer != "tokens"
-    codes = _folding(*["lower"] * lowered, *["normal"] * normalized)
-    roles = _roles(tokenizer)
-    if normalized:
-        roles[flagged("selector")] = DROPPED
-        source, target = _stored()["normal"].T
-        roles[source] = roles[target]
+def alphabet(tokenizer: str, keep_case: bool, rules: int = RULES) -> Alphabet:
+    codes = np.arange(sys.maxunicode + 1, dtype=np.uint32)
+    if not keep_case and tokenizer != "tokens":
+        _fold(codes, "lower")
+    roles = _roles(tokenizer, rules)
+    if tokenizer in NORMALIZING:
+        _fold(codes, "normal")
+        _fold(roles, "normal")
     if tokenizer == "char":
         codes[flagged("space")] = ord(" ")
+
     octets = np.full(256, BY_CHARACTER, np.uint8)
-    plain = np.flatnonzero((roles[:128] == WORD) & (codes[:128] > 0))
-    octets[plain] = codes[plain]
+    letters = np.flatnonzero((roles[:128] == WORD) & (codes[:128] > 0))
+    octets[letters] = codes[letters]
     octets[np.flatnonzero(roles[:128] == SEPARATOR)] = 0
-    return Alphabet(codes | roles.astype(np.uint32) << ROLE_SHIFT, octets)
+    codes.view(np.uint8)[ROLE_SHIFT // 8 :: 4] = roles
+    return Alphabet(codes, octets, sign_table(_SIGNS[rules]))
 
 
-def _roles(tokenizer: str) -> np.ndarray:
+def _fold(table: np.ndarray, mapping: str) -> None:
+    """Give each character the entry of the character that it maps to."""
+    source, target = _stored()[mapping].T
+    table[source] = table[target]
+
+
+def _roles(tokenizer: str, rules: int) -> np.ndarray:
     roles = np.full(sys.maxunicode + 1, APART if tokenizer == "char" else WORD, np.uint8)
-    if tokenizer == "unicode":
-        roles[flagged("cjk")] = APART
-    if tokenizer in ("unicode", "jieba"):
-        roles[~flagged("word")] = SEPARATOR
-    elif tokenizer == "whitespace":
+    if tokenizer == "whitespace":
         roles[flagged("space")] = SEPARATOR
-    elif tokenizer == "tokens":
+        return roles
+    if tokenizer == "tokens":
         roles[ord(BOUNDARY)] = SEPARATOR
+        return roles
+    if tokenizer != "char":
+        roles[~flagged("word")] = SEPARATOR
+        roles[[ord(sign.text[0]) for sign in _SIGNS[rules]]] = SIGN
+    # jieba finds the words in a run of letters by itself, and char has no words at all.
+    used = {"char": (DROPPED,), "jieba": (DROPPED, EMOJI, FLAG_HALF)}.get(tokenizer)
+    for name, role in _EDITIONS[rules].items():
+        if used is None or role in used:
+            roles[flagged(name) & flagged("word") if role == APART else flagged(name)] = role
     return roles

@@ -8,7 +8,7 @@ import unicodedata
 import numpy as np
 
 from nbspark.jit import kernel, load_word, signed, u
-from nbspark.text.characters import NEEDS_NFKC, UNASSIGNED, roughness
+from nbspark.text.characters import NEEDS_NFKC, UNASSIGNED, normalizing_roles
 from nbspark.text.strings import Strings, decode, offsets_from, refuse_oversized
 
 NEARBY_BYTES = 48  # stretches closer than this are cheaper to normalize as one
@@ -18,7 +18,7 @@ HIGH_BITS = u(0x8080808080808080)
 
 def nfkc(texts: Strings) -> Strings:
     """Adjoining texts, with their rough stretches in NFKC. The alphabet folds the remaining characters."""
-    edges = _rough_stretches(*texts, roughness())
+    edges = _rough_stretches(*texts, normalizing_roles())
     if not edges.size:
         return texts
     content, cuts = texts.data.tobytes(), [0, *edges.tolist(), texts.data.size]

@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nbspark.jit import kernel, signed, u
-from nbspark.text.characters import APART, BY_CHARACTER, DROPPED, ROLE_SHIFT, WORD, Alphabet
-from nbspark.text.strings import PADDING, Strings, decode, encode, frozen, offsets_from
-
-SPACE = ord(" ")
+from nbspark.jit import WINDOW, kernel, u
+from nbspark.text.characters import Alphabet
+from nbspark.text.scan import SPACE, WORDS, scan
+from nbspark.text.strings import Strings, frozen, offsets_from
 
 
 class Tokens(NamedTuple):
@@ -23,80 +22,50 @@ class Tokens(NamedTuple):
 
 
 class Units(NamedTuple):
-    """Words, and characters that stand apart. Neighbours in a run of such characters have no space between them."""
+    """What n-grams are made of. Neighbours in a run of characters or clusters have no space between them."""
 
     tokens: Tokens
-    apart: np.ndarray
+    kinds: np.ndarray  # WORDS, CHARACTERS or CLUSTERS, for each unit
 
     @classmethod
     def of(cls, texts: Strings, alphabet: Alphabet) -> "Units":
-        data, starts, ends, offsets, apart = _split(*texts, *alphabet)
-        return cls(Tokens(Strings(frozen(data), starts, ends), offsets), apart)
+        size = texts.data.size
+        out = np.empty(2 * size + 2 * WINDOW, np.uint8)  # folding and spacing at most double a text
+        starts = np.empty(size, np.uint32)
+        ends = np.empty(size, np.uint32)
+        kinds = np.zeros(size, np.uint8)
+        offsets = np.zeros(texts.starts.size + 1, np.int64)
+        folded = np.empty(size + 2 * WINDOW, np.uint8)
+        used, count = scan(*texts, *alphabet, out, starts, ends, kinds, offsets, folded)
+        return cls(Tokens(Strings(frozen(out[:used]), starts[:count], ends[:count]), offsets), kinds[:count])
 
     def only(self, kept: np.ndarray) -> "Units":
         """Words close ranks over a dropped word, while a dropped character ends its run."""
         strings, offsets = self.tokens.only(kept)
-        data, starts, ends = _respace(*strings)
-        return Units(Tokens(Strings(frozen(data), starts, ends), offsets), self.apart[kept])
+        data, starts, ends = map(np.empty_like, strings)
+        _respace(*strings, data, starts, ends)
+        return Units(Tokens(Strings(frozen(data), starts, ends), offsets), self.kinds[kept])
 
-    def ngrams(self, words: int, characters: int) -> Tokens:
-        """Every stretch of up to so many words, or so many characters, within one run."""
-        if words == 1 and not self.apart.any():
+    def ngrams(self, lengths: np.ndarray) -> Tokens:
+        """Every stretch of units within one run. `lengths` is kinds × (shortest, longest)."""
+        longest = int(lengths[: self.kinds.max(initial=WORDS) + 1].max())
+        if longest == 1:
             return self.tokens
-        data, starts, ends = self.tokens.strings
-        starts, ends, offsets = _ngrams(starts, ends, self.tokens.offsets, self.apart, words, characters)
-        return Tokens(Strings(data, starts, ends), offsets)
+        (data, starts, ends), offsets = self.tokens
+        gram_starts = np.empty(starts.size * longest, np.uint32)
+        gram_ends = np.empty_like(gram_starts)
+        gram_offsets = np.zeros_like(offsets)
+        count = _ngrams(starts, ends, offsets, self.kinds, lengths, gram_starts, gram_ends, gram_offsets)
+        return Tokens(Strings(data, gram_starts[:count], gram_ends[:count]), gram_offsets)
 
 
 @kernel
-def _split(
-    data: np.ndarray, firsts: np.ndarray, lasts: np.ndarray, characters: np.ndarray, octets: np.ndarray
-) -> tuple[np.ndarray, ...]:
-    out = np.empty(2 * data.size + PADDING, np.uint8)
-    starts, ends = np.empty(data.size + 1, np.uint32), np.empty(data.size + 1, np.uint32)
-    apart, offsets = np.zeros(data.size + 1, np.bool_), np.zeros(firsts.size + 1, np.int64)
-    size = count = 0
-    for row in range(firsts.size):
-        at, last = signed(firsts[row]), signed(lasts[row])
-        start, inside, run_end = size, 0, -1
-        while at < last:
-            octet = octets[data[u(at)]]
-            if octet != BY_CHARACTER:
-                # No branch on the character here: mispredicted word ends would cost more than all the rest.
-                letter = signed(octet != 0)
-                out[u(size)] = octet + (SPACE & (letter - 1))
-                starts[u(count)], ends[u(count)] = start, size
-                count += inside & ~letter
-                size += inside | letter
-                start = start if letter else size
-                inside, at = letter, at + 1
-                continue
-            code, after = decode(data, at)
-            entry = signed(characters[u(code)])
-            role, code = entry >> ROLE_SHIFT, entry & ((1 << ROLE_SHIFT) - 1)
-            if role == WORD:
-                size, inside = encode(out, size, code), 1
-            elif role == DROPPED or (role == APART and code == SPACE and run_end == at and out[size - 2] == SPACE):
-                run_end = after if run_end == at else run_end
-            else:
-                out[u(size)], starts[u(count)], ends[u(count)] = SPACE, start, size
-                count, size, inside = count + inside, size + inside, 0
-                if role == APART:
-                    start = size - (run_end == at)
-                    size = encode(out, start, code)
-                    out[u(size)], starts[u(count)], ends[u(count)], apart[u(count)] = SPACE, start, size, True
-                    count, size, run_end = count + 1, size + 1, after
-                start = size
-            at = after
-        out[size], starts[count], ends[count] = SPACE, start, size
-        count, size = count + inside, size + inside
-        offsets[row + 1] = count
-    return out[: size + PADDING], starts[:count], ends[:count], offsets, apart[:count]
-
-
-@kernel
-def _respace(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, ...]:
-    out, new_starts, new_ends, size = np.empty_like(data), np.empty_like(starts), np.empty_like(ends), 0
+def _respace(
+    data: np.ndarray, starts: np.ndarray, ends: np.ndarray,
+    out: np.ndarray, new_starts: np.ndarray, new_ends: np.ndarray,
+) -> None:  # fmt: skip
+    """Copy the strings to the last three arrays, with one space wherever there was a gap."""
+    size = 0
     for i in range(starts.size):
         if i > 0 and starts[i] != ends[i - 1]:
             out[size] = SPACE
@@ -106,28 +75,28 @@ def _respace(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> tuple[np
             out[size] = data[at]
             size += 1
         new_ends[i] = size
-    return out, new_starts, new_ends
 
 
 @kernel
 def _ngrams(
-    starts: np.ndarray, ends: np.ndarray, offsets: np.ndarray, apart: np.ndarray, words: int, characters: int
-) -> tuple[np.ndarray, ...]:
-    most = starts.size * max(words, characters)
-    gram_starts, gram_ends = np.empty(most, np.uint32), np.empty(most, np.uint32)
-    gram_offsets, count = np.zeros(offsets.size, np.int64), 0
+    starts: np.ndarray, ends: np.ndarray, offsets: np.ndarray, kinds: np.ndarray, lengths: np.ndarray,
+    gram_starts: np.ndarray, gram_ends: np.ndarray, gram_offsets: np.ndarray,
+) -> int:  # fmt: skip
+    """Fill the last three arrays, a run at a time and its shortest n-grams first. Returns how many there are."""
+    count = 0
     for row in range(offsets.size - 1):
-        first = offsets[row]
-        while first < offsets[row + 1]:
-            last, is_apart = first + 1, apart[first]
-            while last < offsets[row + 1] and apart[u(last)] == is_apart:
-                if is_apart and starts[u(last)] != ends[u(last - 1)]:
-                    break
+        first, end = offsets[row], offsets[row + 1]
+        while first < end:
+            kind = kinds[u(first)]
+            last = first + 1
+            while last < end and kinds[u(last)] == kind and (kind == WORDS or starts[u(last)] == ends[u(last - 1)]):
                 last += 1
-            for extra in range(characters if is_apart else words):
+            shortest = min(lengths[kind, 0], last - first)  # a run that is too short is one token
+            for extra in range(shortest - 1, lengths[kind, 1]):
                 for i in range(first, last - extra):
-                    gram_starts[u(count)], gram_ends[u(count)] = starts[u(i)], ends[u(i + extra)]
+                    gram_starts[u(count)] = starts[u(i)]
+                    gram_ends[u(count)] = ends[u(i + extra)]
                     count += 1
             first = last
         gram_offsets[row + 1] = count
-    return gram_starts[:count], gram_ends[:count], gram_offsets
+    return count

@@ -1,17 +1,17 @@
 """Many strings in one buffer of UTF-8, which is how the kernels take and give them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from nbspark.errors import InputError
-from nbspark.jit import inlined, kernel, load_word, signed, u
+from nbspark.jit import AHEAD, COPIED, copy_bytes, inlined, kernel, load_word, prefetch, signed, u
 
 MAX_DOCUMENT_BYTES = 100 * 2**20
 CHUNK_BYTES = 2**18  # a chunk and its tokens stay in the processor's cache
-PADDING = 16
+PADDING = 32  # bytes that kernels may read past the end of a string
 MIXER = u(0x9E3779B97F4A7C15)
 _MASKS = np.array([256 ** max(count, 0) - 1 for count in range(-8, 9)], np.uint64)
 
@@ -28,7 +28,11 @@ class Strings(NamedTuple):
         """A view of an Arrow string array that holds no nulls."""
         offsets = offsets_of(array)
         data = np.frombuffer(array.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
-        return cls.between(data, offsets - offsets[0])
+        return cls.between(data, offsets - offsets[0] if offsets[0] else offsets)
+
+    @classmethod
+    def of_list(cls, texts: Sequence[str]) -> "Strings":
+        return cls.of(encoded(texts))
 
     @classmethod
     def between(cls, data: np.ndarray, offsets: np.ndarray) -> "Strings":
@@ -39,8 +43,18 @@ class Strings(NamedTuple):
         content = self.data.tobytes()
         return [content[a:b].decode() for a, b in zip(self.starts.tolist(), self.ends.tolist(), strict=True)]
 
+    def take(self, rows: np.ndarray) -> pa.Array:
+        """Some of the strings, in an array of their own. Arrow's `take` waits for one cache miss after another."""
+        starts = self.starts[rows]
+        offsets = offsets_from(self.ends[rows] - starts)
+        out = np.empty(offsets[-1] + PADDING, np.uint8)
+        _gather(self.data, starts, offsets, out)
+        return string_array(out[: offsets[-1]], offsets)
+
     def hashes(self) -> np.ndarray:
-        return _hashes(*self.padded())
+        hashes = np.empty(self.starts.size, np.uint64)
+        _hash_each(*self, hashes)
+        return hashes
 
     def padded(self) -> "Strings":
         """With bytes to spare after the last string, so that kernels can read whole words with no test for the end."""
@@ -70,8 +84,13 @@ def offsets_from(lengths: np.ndarray) -> np.ndarray:
 
 
 def string_array(data: np.ndarray, offsets: np.ndarray) -> pa.Array:
-    buffers = pa.py_buffer(offsets.astype(np.int64)), pa.py_buffer(data)
+    buffers = pa.py_buffer(np.ascontiguousarray(offsets, np.int64)), pa.py_buffer(data)
     return pa.LargeStringArray.from_buffers(len(offsets) - 1, *buffers)
+
+
+def encoded(texts: Sequence[str]) -> pa.Array:
+    pieces = [text.encode() for text in texts]
+    return string_array(np.frombuffer(b"".join(pieces), np.uint8), offsets_from(np.fromiter(map(len, pieces), int)))
 
 
 def checked(texts: pa.Array) -> pa.Array:
@@ -85,11 +104,11 @@ def checked(texts: pa.Array) -> pa.Array:
     return texts
 
 
-def chunks(texts: pa.Array, most_rows: int = 2**13) -> Iterator[tuple[slice, Strings]]:
+def chunks(texts: pa.Array, max_rows: int = 2**13) -> Iterator[tuple[slice, Strings]]:
     """The rows of checked texts, a few hundred kilobytes at a time."""
     offsets, start = offsets_of(texts), 0
     while start < len(texts):
-        fitting = int(offsets[start : start + most_rows + 1].searchsorted(int(offsets[start]) + CHUNK_BYTES, "right"))
+        fitting = int(offsets[start : start + max_rows + 1].searchsorted(int(offsets[start]) + CHUNK_BYTES, "right"))
         stop = start + max(fitting - 1, 1)
         refuse_oversized(int(offsets[stop] - offsets[start]))
         yield slice(start, stop), Strings.of(texts[start:stop])
@@ -122,11 +141,38 @@ def hash_of(data: np.ndarray, start: int, end: int) -> np.uint64:
 
 
 @kernel
-def _hashes(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    hashes = np.empty(starts.size, np.uint64)
+def _hash_each(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, hashes: np.ndarray) -> None:
     for i in range(starts.size):
-        hashes[i] = hash_of(data, signed(starts[i]), signed(ends[i]))
-    return hashes
+        start, end = signed(starts[i]), signed(ends[i])
+        if end + 8 <= data.size:
+            hashes[i] = hash_of(data, start, end)
+        else:  # too near the end to read whole words, and padding would copy all the other strings too
+            padded = np.empty(end - start + 8, np.uint8)
+            for at in range(start, end):
+                padded[u(at - start)] = data[u(at)]
+            hashes[i] = hash_of(padded, 0, end - start)
+
+
+@inlined
+def copy_string(target: np.ndarray, at: int, source: np.ndarray, start: int, length: int) -> None:
+    """Copy in whole blocks, so both arrays need PADDING after the string."""
+    copy_bytes(target, at, source, start)
+    copy_bytes(target, at + COPIED, source, start + COPIED)
+    for done in range(2 * COPIED, length, COPIED):
+        copy_bytes(target, at + done, source, start + done)
+
+
+@kernel
+def _gather(data: np.ndarray, starts: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
+    for i in range(starts.size):
+        prefetch(data, starts[u(min(i + 2 * AHEAD, starts.size - 1))])
+        start, at = signed(starts[u(i)]), offsets[u(i)]
+        length = offsets[u(i + 1)] - at
+        if start + length + PADDING <= data.size:
+            copy_string(out, at, data, start, length)
+        else:
+            for done in range(length):
+                out[u(at + done)] = data[u(start + done)]
 
 
 @inlined

@@ -1,3 +1,4 @@
+import random
 import unicodedata
 
 import pyarrow as pa
@@ -19,6 +20,7 @@ seeded = settings(derandomize=True, deadline=None, max_examples=300, database=No
 ASSIGNED = flagged("assigned")
 AWKWARD = "aZ9 ,\n\0İΣßﬁ…½＜=e\u0301\u0323\u0338\ufe0f\U000e0100"
 AWKWARD += "手机々ーｶﾞか\u3099한\u1112\u1161\u11abไทย\u0e33\u093c\u094d㈱😀"
+AWKWARD += "\u00ad\u200d\u064e\u0640ع\u0e31\u0e48🏽🇹🇭❤"
 TEXTS = st.text(st.sampled_from(AWKWARD) | st.characters(codec="utf-8").filter(lambda c: ASSIGNED[ord(c)]), max_size=80)
 
 
@@ -34,16 +36,33 @@ def tokenize_all(texts, **options):
 
 
 @seeded
-@given(st.lists(TEXTS, min_size=1, max_size=5), st.integers(1, 3))
-def test_tokens_equal_the_plain_reference(texts, ngrams):
-    assert tokenize_all(texts, ngrams=ngrams) == [reference.tokens(text, ngrams) for text in texts]
+@given(st.lists(TEXTS, min_size=1, max_size=5), st.integers(1, 3), st.integers(1, 2))
+def test_tokens_equal_the_plain_reference(texts, ngrams, rules):
+    expected = [reference.tokens(text, ngrams, rules) for text in texts]
+    assert tokenize_all(texts, ngrams=ngrams, rules=rules) == expected
 
 
-def test_every_assigned_character_equals_the_reference():
-    characters = [chr(code) for code in ASSIGNED.nonzero()[0] if unicodedata.category(chr(code)) not in ("Cs", "Co")]
-    texts = [f"a{character}" for character in characters]
+def test_words_of_any_length_at_any_place_equal_the_reference():
+    draw = random.Random(0)
+    pieces = [*("Ab" * length for length in (1, 4, 8, 9, 32, 70)), "x", " ", " ", ", ", "é", "好", "\u00ad"]
+    texts = ["".join(draw.choices(pieces, k=draw.randrange(40))) for _ in range(500)]
+    assert tokenize_all(texts, ngrams=2) == [reference.tokens(text, 2) for text in texts]
+
+
+def test_signs_equal_the_reference():
+    draw = random.Random(0)
+    pieces = [*"  ::;=<-')(/cpD3#+＋＃：好é\u00ad", "++", "^_^", "ab"]
+    texts = ["".join(draw.choices(pieces, k=draw.randrange(9))) for _ in range(10_000)]
     found = tokenize_all(texts)
     assert [text for text, terms in zip(texts, found, strict=True) if terms != reference.tokens(text)] == []
+
+
+@pytest.mark.parametrize("rules", [1, pytest.param(2, marks=pytest.mark.slow)])
+def test_every_assigned_character_equals_the_reference(rules):
+    characters = [chr(code) for code in ASSIGNED.nonzero()[0] if unicodedata.category(chr(code)) not in ("Cs", "Co")]
+    texts = [f"a{character}" for character in characters]
+    found = zip(texts, tokenize_all(texts, rules=rules), strict=True)
+    assert [text for text, terms in found if terms != reference.tokens(text, rules=rules)] == []
 
 
 @seeded
@@ -59,7 +78,16 @@ def test_whitespace_tokens_are_those_of_str_split(text):
         ("TITLE İ", {}, "title|i"),
         ("a, b 好 c", {"ngrams": 2}, "a|b|a b|好|c"),
         ("葛\U000e0100城", {}, "葛|城|葛城"),
-        ("ภาษาไทย ดี", {}, "ภาษาไทย|ดี"),
+        ("ภาษาไทย ดี", {"rules": 1}, "ภาษาไทย|ดี"),
+        ("C++ :) 😀 vou\u00adcher", {"rules": 1}, "c|vou|cher"),
+        ("ที่ไทยok ดี", {}, "ที่ไ|ไท|ทย|ที่ไท|ไทย|ok|ดี"),
+        ("C++11, c#, F#m item#3 http://a.b", {}, "c++|11|c#|f|m|item|3|http|a|b"),
+        ("good:) :D :-( key:page", {}, "good|:)|:d|:-(|key|page"),
+        ("👍🏽👍ok❤️🇹🇭🇱🇦\U0001fae0", {}, "👍|👍|ok|❤|🇹🇭|🇱🇦|\U0001fae0"),
+        ("so 😡", {"ngrams": 2}, "so|😡|so 😡"),
+        ("שָׁלוֹם", {}, "שלום"),
+        ("a\u200bb", {"tokenizer": "char", "ngrams": 2}, "a|b|ab"),
+        ("喜欢C++😀", {"tokenizer": "jieba"}, "喜欢|c++|😀"),
         ("a\U00010570b", {}, "a|b"),  # a letter newer than Unicode 13 separates, on every Python
         ("Ab ＣＤ", {"keep_case": True}, "Ab|CD"),
         ("Don't  stop,", {"tokenizer": "whitespace", "ngrams": 2}, "don't|stop,|don't stop,"),

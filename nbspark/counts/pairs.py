@@ -1,0 +1,219 @@
+"""The running counts of (term, class) pairs, kept without a hash table.
+
+A table of every pair is far larger than the processor's cache. So documents are counted many at a time, one class after
+another. While a class has its turn, a plain array leads from each term to its pair, and the pairs in use lie together.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from nbspark.counts.scaling import damped, fixed_point
+from nbspark.counts.table import COLUMNS, DOCUMENTS, OCCURRENCES, SCALED, Counts, order_by_shard, refuse_overflow
+from nbspark.jit import AHEAD, inlined, kernel, prefetch, signed, u
+from nbspark.text.strings import Strings, offsets_from
+
+TIMES, PAIR = range(2)  # the columns of the array by term: its count in this document, and its pair in this class
+NO_PAIR = 0  # pairs are numbered from 1
+LINE = 16  # term numbers in a cache line
+
+
+class Entries(NamedTuple):
+    """Documents to count, each once for each of its classes. All four arrays are int64."""
+
+    starts: np.ndarray  # the document's tokens are `numbers[start:end]`
+    ends: np.ndarray
+    classes: np.ndarray
+    weights: np.ndarray
+
+
+class PairCounts:
+    """Pairs in the order that they were first met. Those that a class gains in one turn are one segment."""
+
+    def __init__(self) -> None:
+        self._terms = np.zeros(1, np.uint32)  # of each pair
+        self._values = np.zeros((1, COLUMNS), np.int64)
+        self._by_term = np.zeros((0, 2), np.uint32)  # all 0 between turns
+        self._clear()
+
+    def __len__(self) -> int:
+        return int(self._bounds[-1]) - 1
+
+    def add(self, numbers: np.ndarray, entries: Entries, terms: int) -> None:
+        """Count documents whose tokens are these term numbers, all below `terms`."""
+        lengths = entries.ends - entries.starts
+        self._reserve(int(lengths.sum()), terms)
+        order = _stable_order(entries.classes)
+        sizes = np.bincount(entries.classes)
+        classes = np.flatnonzero(sizes)
+        segments, owners = self._segments()
+        earlier = np.column_stack([owners.searchsorted(classes), owners.searchsorted(classes, "right")])
+        bounds = np.full(classes.size + 1, self._bounds[-1])
+        scratch = np.empty((int(lengths.max(initial=0)) + 1, 3), np.uint32)
+        self._largest += _count_by_class(
+            numbers, entries.starts[order], entries.ends[order], entries.weights[order], offsets_from(sizes[classes]),
+            segments, earlier, self._by_term, self._terms, self._values, bounds, scratch,
+        )  # fmt: skip
+        refuse_overflow(self._largest >= 2**63)
+        has_grown = np.diff(bounds) > 0
+        self._bounds = np.append(self._bounds, bounds[1:][has_grown])
+        self._owners = np.append(self._owners, classes[has_grown])
+
+    def pop(self, terms: pa.Array, labels: Sequence[str], shards: int) -> Iterator[tuple[int, Counts]]:
+        """Hand over the counts one shard at a time, so that they are never all copied, and start again."""
+        size = len(self) + 1
+        widths = np.zeros(len(terms), np.uint32)
+        _count_terms(self._terms[1:size], widths)
+        rows, row_bounds = order_by_shard(terms, shards)
+        indptr = offsets_from(widths[rows])
+        cursors = widths  # which are no longer needed
+        cursors[rows] = indptr[:-1]
+        places = np.empty((size - 1, 2), np.uint32)
+        _place_pairs(*self._segments(), self._terms, cursors, places)
+        spellings = Strings.of(terms)
+        for shard in range(shards):
+            first, last = row_bounds[shard : shard + 2]
+            own_rows, own_indptr = rows[first:last], indptr[first : last + 1]
+            own_places = places[own_indptr[0] : own_indptr[-1]]
+            if not own_places.size:
+                continue
+            has_pairs = np.diff(own_indptr) > 0  # a term of documents with no weight has none
+            if not has_pairs.all():
+                own_rows, own_indptr = own_rows[has_pairs], np.unique(own_indptr)
+            classes = np.empty(len(own_places), np.uint32)
+            values = np.empty((len(own_places), COLUMNS), np.int64)
+            _gather_pairs(own_places, self._values, classes, values)
+            yield shard, Counts(spellings.take(own_rows), tuple(labels), own_indptr - own_indptr[0], classes, values)
+        self._values[:size] = 0
+        self._clear()
+
+    def _clear(self) -> None:
+        self._bounds = np.ones(1, np.int64)  # segment i has the pairs from bounds[i] to bounds[i + 1]
+        self._owners = np.zeros(0, np.int64)  # the class of each segment
+        self._largest = 0.0  # no count of occurrences is larger
+
+    def _segments(self) -> tuple[np.ndarray, np.ndarray]:
+        """Segments × (first pair, end), and the class of each, in the order of the classes."""
+        order = _stable_order(self._owners)
+        return np.column_stack([self._bounds[order], self._bounds[order + 1]]), self._owners[order]
+
+    def _reserve(self, new_pairs: int, terms: int) -> None:
+        """Make room for the worst case. The system gives memory only to the pages that come to be used."""
+        size = len(self) + 1
+        if size + new_pairs >= len(self._terms):
+            old_terms, old_values = self._terms[:size], self._values[:size]
+            self._terms = np.zeros(2 * (size + new_pairs), np.uint32)
+            self._values = np.zeros((len(self._terms), COLUMNS), np.int64)
+            self._terms[:size] = old_terms
+            self._values[:size] = old_values
+        if terms > len(self._by_term):
+            self._by_term = np.zeros((2 * terms, 2), np.uint32)
+
+
+def _stable_order(classes: np.ndarray) -> np.ndarray:
+    narrow = classes.astype(np.min_scalar_type(classes.max(initial=0)))  # which numpy sorts by radix
+    return np.argsort(narrow, kind="stable")
+
+
+@kernel
+def _count_by_class(
+    numbers: np.ndarray, starts: np.ndarray, ends: np.ndarray, weights: np.ndarray, turns: np.ndarray,
+    segments: np.ndarray, earlier: np.ndarray, by_term: np.ndarray, terms: np.ndarray, values: np.ndarray,
+    bounds: np.ndarray, scratch: np.ndarray,
+) -> float:  # fmt: skip
+    """Add the entries, which are sorted by class, to `terms` and `values`. Returns the most that a count can gain.
+
+    Turn t counts the entries from `turns[t]` to `turns[t + 1]`. Its class already has the segments from
+    `earlier[t, 0]` to `earlier[t, 1]`, and its new pairs come to lie from `bounds[t]` to `bounds[t + 1]`. A row of
+    `scratch` holds a distinct term of the present document, its count and its pair.
+
+    Whether a term or a pair is new cannot be predicted, so the loops never branch on it. They write it down as if it
+    were new, and move on to the next free place only if it was.
+    """
+    size, largest, last = bounds[0], 0.0, starts.size - 1
+    for turn in range(turns.size - 1):
+        for segment in range(earlier[turn, 0], earlier[turn, 1]):
+            _link(by_term, terms, segments[segment, 0], segments[segment, 1], True)
+        for entry in range(turns[turn], turns[turn + 1]):
+            for line in range(3):
+                prefetch(numbers, starts[u(min(entry + 4, last))] + line * LINE)
+            end, following = ends[u(entry)], starts[u(min(entry + 1, last))]
+            distinct = 0
+            for i in range(starts[u(entry)], end):
+                soon = i + AHEAD if i + AHEAD < end else following + i + AHEAD - end
+                prefetch(by_term, u(numbers[u(min(soon, numbers.size - 1))]) * u(2))
+                term = u(numbers[u(i)])
+                times = by_term[term, TIMES]
+                by_term[term, TIMES] = times + 1
+                scratch[u(distinct), 0] = term
+                distinct += times == 0
+
+            squares, most = 0.0, 0
+            for at in range(distinct):
+                term = u(scratch[u(at), 0])
+                count, pair = signed(by_term[term, TIMES]), signed(by_term[term, PAIR])
+                is_new = signed(pair == NO_PAIR)
+                pair |= size & -is_new
+                terms[u(size)] = term
+                size += is_new
+                prefetch(values, pair * COLUMNS + 1)
+                by_term[term, TIMES], by_term[term, PAIR] = 0, pair
+                scratch[u(at), 1], scratch[u(at), 2] = count, pair
+                squares += damped(count) * damped(count)
+                most = max(most, count)
+
+            weight, factor = weights[u(entry)], 1 / np.sqrt(squares)
+            largest += float(weight) * most
+            for at in range(distinct):
+                count, pair = signed(scratch[u(at), 1]), signed(scratch[u(at), 2])
+                values[u(pair), DOCUMENTS] += weight
+                values[u(pair), OCCURRENCES] += weight * count
+                values[u(pair), SCALED] += weight * fixed_point(damped(count) * factor)
+        bounds[turn + 1] = size
+        for segment in range(earlier[turn, 0], earlier[turn, 1]):
+            _link(by_term, terms, segments[segment, 0], segments[segment, 1], False)
+        _link(by_term, terms, bounds[turn], size, False)
+    return largest
+
+
+@inlined
+def _link(by_term: np.ndarray, terms: np.ndarray, first: int, end: int, is_linked: bool) -> None:
+    """Make the terms of these pairs lead to them, or to no pair."""
+    for pair in range(first, end):
+        prefetch(by_term, u(terms[u(min(pair + 2 * AHEAD, end - 1))]) * u(2))
+        by_term[u(terms[u(pair)]), PAIR] = pair if is_linked else NO_PAIR
+
+
+@kernel
+def _count_terms(terms: np.ndarray, widths: np.ndarray) -> None:
+    for pair in range(terms.size):
+        prefetch(widths, terms[u(min(pair + 2 * AHEAD, terms.size - 1))])
+        widths[u(terms[u(pair)])] += 1
+
+
+@kernel
+def _place_pairs(
+    segments: np.ndarray, owners: np.ndarray, terms: np.ndarray, cursors: np.ndarray, places: np.ndarray
+) -> None:
+    """A counting sort by term. Each pair's number and class go to the row of `places` at its term's cursor."""
+    for segment in range(owners.size):
+        end = segments[segment, 1]
+        for pair in range(segments[segment, 0], end):
+            prefetch(cursors, terms[u(min(pair + 2 * AHEAD, end - 1))])
+            prefetch(places, u(cursors[u(terms[u(min(pair + AHEAD, end - 1))])]) * u(2))
+            place = u(cursors[u(terms[u(pair)])])
+            cursors[u(terms[u(pair)])] = place + u(1)
+            places[place, 0], places[place, 1] = pair, owners[segment]
+
+
+@kernel
+def _gather_pairs(places: np.ndarray, values: np.ndarray, classes: np.ndarray, gathered: np.ndarray) -> None:
+    for at in range(classes.size):
+        soon = signed(places[u(min(at + 2 * AHEAD, classes.size - 1)), 0]) * COLUMNS
+        prefetch(values, soon)
+        prefetch(values, soon + COLUMNS - 1)
+        classes[u(at)] = places[u(at), 1]
+        for column in range(COLUMNS):
+            gathered[u(at), column] = values[u(places[u(at), 0]), column]

@@ -1,0 +1,118 @@
+"""The kernel behind a vocabulary: an open-addressed hash table that compares the terms' own bytes.
+
+A slot is three 64-bit words. They hold a term's first 19 bytes, its length and its number, so almost every word and
+word pair is recognised from its slot alone:
+
+    bytes 0 to 7  |  bytes 8 to 15  |  number << 32, bytes 16 to 18 << 8, length + 1
+
+A longer term has its hash in the first word and LONG in place of its length, and is compared with its stored spelling.
+An empty slot is all 0.
+"""
+
+import numpy as np
+
+from nbspark.jit import inlined, kernel, load_word, prefetch, signed, u
+from nbspark.text.strings import MIXER, PADDING, copy_string, first_bytes, hash_of, mixed
+
+UNKNOWN = -1
+SLOT_WORDS = 3
+INLINE_BYTES = 19
+LONG = u(255)
+LOW_HALF = u(2**32 - 1)
+BLOCK = 256  # strings whose slots are fetched together
+HOME = 3  # a key is the three words of its slot, without the number, and then the slot where its search starts
+
+# For each length, the bits of three words that belong to the string.
+_MASKS = np.array(
+    [[(256**length - 1) >> 64 * word & 2**64 - 1 for word in range(3)] for length in range(INLINE_BYTES + 1)], np.uint64
+)
+
+
+@kernel
+def look_up(
+    data: np.ndarray, starts: np.ndarray, ends: np.ndarray, done: int,
+    slots: np.ndarray, spellings: np.ndarray, bounds: np.ndarray, size: int, adding: bool, numbers: np.ndarray,
+) -> tuple[int, int]:  # fmt: skip
+    """Fill `numbers` from `done` on. Returns how far it got before the table was full, and the table's size.
+
+    Term t is spelled `spellings[bounds[t]:bounds[t + 1]]`. Waiting for memory is most of the work, so each block of
+    strings goes through three loops, and what one loop asks for has arrived when the next needs it.
+    """
+    keys = np.empty((BLOCK, HOME + 1), np.uint64)
+    missed = np.empty(BLOCK, np.uint32)
+    capacity = u(slots.shape[0])
+    for block in range(done, starts.size, BLOCK):
+        count = min(BLOCK, starts.size - block)
+
+        # First make the keys, and ask for their home slots.
+        for j in range(count):
+            first, second, third = _key(data, signed(starts[u(block + j)]), signed(ends[u(block + j)]))
+            home = ((mixed(mixed(first + third) + second) + third) * MIXER >> u(32)) * capacity >> u(32)
+            keys[u(j), 0], keys[u(j), 1], keys[u(j), 2], keys[u(j), HOME] = first, second, third, home
+            prefetch(slots, home * u(SLOT_WORDS))
+            prefetch(slots, home * u(SLOT_WORDS) + u(SLOT_WORDS - 1))
+
+        # Most terms are in their home slot. Take its number, and note those that were not, without a branch.
+        misses = 0
+        for j in range(count):
+            slot = keys[u(j), HOME]
+            numbers[u(block + j)] = slots[slot, 2] >> u(32)
+            missed[u(misses)] = j
+            misses += (_difference(slots, slot, keys, u(j)) != 0) | (keys[u(j), 2] == LONG)
+        for at in range(misses):
+            prefetch(slots, keys[missed[u(at)], HOME] * u(SLOT_WORDS) + u(10))
+
+        # Search for the rest, slot after slot, and add those that are new.
+        for at in range(misses):
+            key = u(missed[u(at)])
+            i, slot = u(block) + key, keys[key, HOME]
+            start, length = signed(starts[i]), signed(ends[i]) - signed(starts[i])
+            number = UNKNOWN
+            while slots[slot, 2] != 0:
+                if _difference(slots, slot, keys, key) == 0:
+                    found = signed(slots[slot, 2] >> u(32))
+                    if length <= INLINE_BYTES or _is_spelled(data, start, length, spellings, bounds, found):
+                        number = found
+                        break
+                slot = slot + u(1) if slot + u(1) < capacity else u(0)
+            if number == UNKNOWN and adding:
+                used = signed(bounds[u(size)])
+                if size + 1 == bounds.size or used + length + PADDING > spellings.size:
+                    return signed(i), size
+                copy_string(spellings, used, data, start, length)
+                bounds[u(size + 1)] = used + length
+                slots[slot, 0], slots[slot, 1] = keys[key, 0], keys[key, 1]
+                slots[slot, 2] = keys[key, 2] | u(size) << u(32)
+                number = size
+                size += 1
+            numbers[i] = number
+    return starts.size, size
+
+
+@inlined
+def _key(data: np.ndarray, start: int, end: int) -> tuple[np.uint64, np.uint64, np.uint64]:
+    length = u(end - start)
+    if length > u(INLINE_BYTES):
+        return hash_of(data, start, end), u(0), LONG
+    return (
+        load_word(data, start) & _MASKS[length, 0],
+        load_word(data, start + 8) & _MASKS[length, 1],
+        (load_word(data, start + 16) & _MASKS[length, 2]) << u(8) | length + u(1),
+    )
+
+
+@inlined
+def _difference(slots: np.ndarray, slot: np.uint64, keys: np.ndarray, key: np.uint64) -> np.uint64:
+    """0 if the slot holds this key."""
+    return slots[slot, 0] ^ keys[key, 0] | slots[slot, 1] ^ keys[key, 1] | slots[slot, 2] & LOW_HALF ^ keys[key, 2]
+
+
+@inlined
+def _is_spelled(
+    data: np.ndarray, start: int, length: int, spellings: np.ndarray, bounds: np.ndarray, term: int
+) -> bool:
+    first, last = signed(bounds[u(term)]), signed(bounds[u(term + 1)])
+    differences = u(last - first != length)
+    for at in range(0, min(length, last - first), 8):
+        differences |= first_bytes(load_word(data, start + at) ^ load_word(spellings, first + at), length - at)
+    return differences == 0
