@@ -4,7 +4,7 @@ Hard links, exclusive creates and conditional puts each exist only on some store
 is that a listing shows the files that were created before it began. The method is Disk Paxos (Gafni and Lamport 2003)
 with one disk. It has no lock and no timeout, so a run that is killed or paused blocks nobody and breaks nothing.
 
-A run first writes its commit record into its own folder, as a proposal. Then, with empty files in claims/:
+A run first writes its manifest into its own folder, as a proposal. Then, with empty files in claims/:
 
 1. It bids, with a ballot higher than any that it has seen.
 2. It votes: for the run that has the highest vote so far, or for itself if there is none.
@@ -112,7 +112,7 @@ def _highest_vote(folder: Folder, claims: list[Claim]) -> str | None:
 
 def _commit(folder: Folder, version: int, run: str) -> bool:
     """Returns whether the move is known to be ours."""
-    target = folder.record_file(version)
+    target = folder.manifest_file(version)
     target.parent.make_folder()
     try:
         _proposal(folder, version, run).rename(target)

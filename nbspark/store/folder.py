@@ -1,6 +1,6 @@
 """A model folder, for reading.
 
-versions/000003.json     commit records: a version exists once its record does
+versions/000003.json     manifests: a version exists once its manifest does
 data/000003-<random>/    what the run that aimed at version 3 wrote; later versions may use it too
 claims/                  empty, except while runs compete for a version number
 """
@@ -16,7 +16,7 @@ from nbspark.store.manifest import Manifest
 
 # The files in a run's folder, beside its tables of counts.
 LEASE = "lease.json"  # until the run has committed
-PROPOSAL = "proposal.json"  # its commit record, until that moves to versions/
+PROPOSAL = "proposal.json"  # its manifest, until that moves to versions/
 WEIGHTS = "weights.parquet"
 
 
@@ -43,11 +43,11 @@ class Folder:
             if found := re.fullmatch(r"(\d{6,})-[0-9a-f]{12}", name):
                 yield int(found[1]), f"data/{name}"
 
-    def record_file(self, version: int) -> Location:
+    def manifest_file(self, version: int) -> Location:
         return self.root / "versions" / f"{version:06d}.json"
 
-    def record(self, version: int) -> Manifest:
-        file = self.record_file(version)
+    def manifest(self, version: int) -> Manifest:
+        file = self.manifest_file(version)
         try:
             return Manifest.from_bytes(file.read(), file)
         except (FileNotFoundError, NotADirectoryError):
@@ -66,11 +66,11 @@ class Folder:
 
     def current(self, versions: list[int]) -> Manifest:
         """The newest version that can score, or the newest of all where none can."""
-        records = (self.record(version) for version in reversed(versions))
-        return next((record for record in records if record.weights), None) or self.record(versions[-1])
+        manifests = (self.manifest(version) for version in reversed(versions))
+        return next((manifest for manifest in manifests if manifest.weights), None) or self.manifest(versions[-1])
 
-    def verify(self, record: Manifest) -> None:
-        for path, size in record.sizes().items():
+    def verify(self, manifest: Manifest) -> None:
+        for path, size in manifest.sizes().items():
             if (found := self.size_of(path)) != size:
                 problem = f"has {found:,} bytes instead of {size:,}" if found else "is missing"
                 raise ModelError(
@@ -87,19 +87,19 @@ class Folder:
 
     def _open(self, version: int | None, runs: list[tuple[int, str]], versions: list[int]) -> Manifest:
         if version is None:
-            self._refuse_lost_record(runs, max(versions, default=0))
+            self._refuse_lost_manifest(runs, max(versions, default=0))
         if not versions:
             raise ModelError(f"There is no model at {self.root}. Check --model, or make one with nbspark train.")
-        record = self.current(versions) if version is None else self.record(version)
-        self.verify(record)
-        return record
+        manifest = self.current(versions) if version is None else self.manifest(version)
+        self.verify(manifest)
+        return manifest
 
-    def _refuse_lost_record(self, runs: list[tuple[int, str]], latest: int) -> None:
-        """Without this, losing the newest record would quietly bring back the version before."""
+    def _refuse_lost_manifest(self, runs: list[tuple[int, str]], latest: int) -> None:
+        """Without this, losing the newest manifest would quietly bring back the version before."""
         for version, path in runs:
             names = (self.root / path).names() if version > latest else []
             if WEIGHTS in names and LEASE not in names and self.latest() < version:
                 raise ModelError(
-                    f"The model is damaged: {self.record_file(version)} is missing. "
+                    f"The model is damaged: {self.manifest_file(version)} is missing. "
                     "Restore it, or go back with: nbspark refit --version N"
                 )

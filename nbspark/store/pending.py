@@ -1,4 +1,4 @@
-"""Writing a version: everything goes into the run's own folder, and the commit record comes last."""
+"""Writing a version: everything goes into the run's own folder, and the manifest comes last."""
 
 import tempfile
 import uuid
@@ -41,13 +41,13 @@ class PendingVersion:
         path = f"{self.path}/{name}"
         return path, self.folder.size_of(path)
 
-    def adopt(self, source: Folder, record: Manifest, prefix: str = "") -> Manifest:
+    def adopt(self, source: Folder, manifest: Manifest, prefix: str = "") -> Manifest:
         """Copy the batches of another folder's version here, so that this model does not depend on that one."""
         batches = [
             replace(batch, table=self.copy(source, batch.table, f"batch-{prefix}{number}"))
-            for number, batch in enumerate(record.batches)
+            for number, batch in enumerate(manifest.batches)
         ]
-        return replace(record, batches=batches)
+        return replace(manifest, batches=batches)
 
     def copy(self, source: Folder, table: Table, name: str) -> Table:
         """The two folders may be on different file systems, so each file passes through the local disk."""
@@ -62,22 +62,22 @@ class PendingVersion:
         self.location(WEIGHTS).write(packed)
         return Weights(f"{self.path}/{WEIGHTS}", len(packed), terms)
 
-    def commit(self, record: Manifest) -> Manifest:
+    def commit(self, manifest: Manifest) -> Manifest:
         """Make this the next version, or raise ConflictError if another run has."""
         created = datetime.now(timezone.utc).isoformat(timespec="seconds")
-        record = replace(record, version=self.parent + 1, created=created)
+        manifest = replace(manifest, version=self.parent + 1, created=created)
         if self.is_overtaken():
             raise self.conflict()
-        self.folder.verify(record)
-        content = record.to_bytes()
+        self.folder.verify(manifest)
+        content = manifest.to_bytes()
         self.location(PROPOSAL).write(content)
         self._sync_folders()
         self.may_be_committed = True  # from here another run may finish the commit, so the files must stay
-        if claim_version(self.folder, record.version, self.run) != self.run:
-            self._check_won(record.version, content)
+        if claim_version(self.folder, manifest.version, self.run) != self.run:
+            self._check_won(manifest.version, content)
         with suppress(OSError):  # the version is committed, and `prune` removes a lease that stays
             self.location(LEASE).delete()
-        return record
+        return manifest
 
     def is_overtaken(self) -> bool:
         return self.folder.latest() > self.parent
@@ -88,9 +88,9 @@ class PendingVersion:
         )
 
     def _check_won(self, version: int, content: bytes) -> None:
-        """Read the record back: a rival may have committed ours, or a move that reported failure may have landed."""
+        """Read the manifest back: a rival may have committed ours, or a move that reported failure may have landed."""
         try:
-            committed = self.folder.record_file(version).read()
+            committed = self.folder.manifest_file(version).read()
         except FileNotFoundError:
             raise ConflictError(
                 f"Another run changed {self.folder.root}, and version {version} is already pruned. Run this again."
@@ -100,7 +100,7 @@ class PendingVersion:
             raise self.conflict()
 
     def _sync_folders(self) -> None:
-        """After a power cut, a record must not be there without the files that it names."""
+        """After a power cut, a manifest must not be there without the files that it names."""
         own = self.folder.root / self.path
         tables = [own / entry.name for entry in own.entries() if entry.is_folder]
         for folder in (*tables, own, own.parent):
@@ -125,7 +125,7 @@ def pending_version(folder: Folder, base: int | None = None) -> Iterator[Pending
     finally:
         if not pending.may_be_committed:
             with suppress(Exception):  # the failure that brought us here is the one to report
-                pending.location(WEIGHTS).delete()  # weights without a lease would look like a lost record
+                pending.location(WEIGHTS).delete()  # weights without a lease would look like a lost manifest
                 (folder.root / pending.path).delete()
                 for place in new_folders:
                     place.delete_if_empty()

@@ -14,7 +14,7 @@ ABANDONED_SECONDS = 48 * 3600  # for a run on another machine, whose process we 
 
 def prune(folder: Folder, keep: int) -> dict[str, Any]:
     """Keep the current version, `keep` - 1 before it, any after it, and whatever live runs need."""
-    # Leases before records: a run that is seen dead here can commit nothing that the listing below would miss.
+    # Leases before manifests: a run that is seen dead here can commit nothing that the listing below would miss.
     runs = list(folder.runs())
     live = _live_runs(folder, runs)
     current = folder.open().version if folder.versions() else 0
@@ -23,13 +23,13 @@ def prune(folder: Folder, keep: int) -> dict[str, Any]:
     kept = set([version for version in versions if version <= current][-keep:])
     kept |= {version for version in versions if version > current}
     kept |= {lease.base for lease in live.values() if lease.base in versions}
-    # A live run may still have to read its own record back, to learn that it has won.
+    # A live run may still have to read its own manifest back, to learn that it has won.
     kept |= {version for version, path in runs if path in live and _uses_run(folder, version, path)}
-    needed = {path for version in kept for path in folder.record(version).sizes()}
+    needed = {path for version in kept for path in folder.manifest(version).sizes()}
 
     deleted = sorted(set(versions) - kept)
     for version in deleted:
-        folder.record_file(version).delete()
+        folder.manifest_file(version).delete()
     leftovers = sum(_delete_unneeded(folder, path, needed) for _, path in runs if path not in live)
     clear_claims(folder, max(versions, default=0))
     return {"kept": sorted(kept), "deleted": deleted, "leftovers": leftovers}
@@ -59,14 +59,14 @@ def _idle_seconds(folder: Folder, path: str) -> float:
 
 def _uses_run(folder: Folder, version: int, path: str) -> bool:
     with suppress(ModelError):  # the version is not committed yet
-        return any(needed.startswith(f"{path}/") for needed in folder.record(version).sizes())
+        return any(needed.startswith(f"{path}/") for needed in folder.manifest(version).sizes())
     return False
 
 
 def _delete_unneeded(folder: Folder, path: str, needed: set[str]) -> bool:
     """Returns whether this was the folder of a run that never finished."""
     run = folder.root / path
-    # Weights go first, since weights without a lease would look like a lost record.
+    # Weights go first, since weights without a lease would look like a lost manifest.
     names = sorted(run.names(), key=lambda name: name != WEIGHTS)
     unneeded = [name for name in names if f"{path}/{name}" not in needed]
     for name in unneeded:

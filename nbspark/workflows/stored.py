@@ -31,7 +31,7 @@ def open_newest(folder: Folder) -> Manifest:
 def newest_if_any(folder: Folder) -> Manifest | None:
     """The newest version, or None where there is none or it is damaged, as it may be before a rollback."""
     with suppress(ModelError):
-        return folder.record(folder.latest())
+        return folder.manifest(folder.latest())
     return None
 
 
@@ -115,7 +115,7 @@ def _history(folder: Folder) -> list[dict[str, Any]]:
 
 def _history_entry(folder: Folder, version: int) -> dict[str, Any]:
     try:
-        manifest = folder.record(version)
+        manifest = folder.manifest(version)
     except ModelError:
         return {"created": None, "operation": "unreadable", "documents": None, "terms": None}
     return {

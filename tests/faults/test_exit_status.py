@@ -19,10 +19,8 @@ def write_rows(file, copies=1):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("good_reads", [0, 4])
-def test_a_passing_read_error_is_not_called_damage(spark, tmp_path, monkeypatch, capsys, good_reads):
+def test_a_passing_read_error_is_not_called_damage(call_on_spark, tmp_path, monkeypatch, good_reads):
     """The store fails at once, or only after the driver has looked at the file."""
-    from nbspark.cli import main
-
     serve_file, reads = Handler.open, []
 
     def time_out(handler, path, body):
@@ -33,10 +31,8 @@ def test_a_passing_read_error_is_not_called_damage(spark, tmp_path, monkeypatch,
 
     write_rows(tmp_path / "rows.parquet")
     monkeypatch.setattr(Handler, "open", time_out)
-    with serving(tmp_path) as url, pytest.raises(SystemExit) as ended:
-        main(["rank", f"{url}/rows.parquet"])
-    message = capsys.readouterr().err
-    assert ended.value.code == 1, message
+    with serving(tmp_path) as url:
+        message = call_on_spark("rank", f"{url}/rows.parquet", status=1)
     assert "the store timed out" in message
     assert "damaged" not in message
 

@@ -32,7 +32,7 @@ class Schedule:
         self.kill_rate = kill_rate
         self.turns = {}
         self.dead = set()
-        self.records = set()  # every content that was ever put in versions/
+        self.manifests = set()  # every content that was ever put in versions/
 
     def step(self):
         name = threading.current_thread().name
@@ -93,7 +93,7 @@ class WeakStore(LocalPath):
         self.schedule.step()
         content = self.read()
         target.write(content)
-        self.schedule.records.add(content)
+        self.schedule.manifests.add(content)
         self.delete()
 
     def delete(self):
@@ -111,14 +111,14 @@ def race(root, seed, kill_rate):
     """Three runs aim at the next version. Returns what each survivor was told, and the schedule."""
     schedule = Schedule(seed, kill_rate)
     folder = Folder(WeakStore(root, schedule))
-    record = folder.open()
+    manifest = folder.open()
     contexts = {name: pending_version(folder) for name in "abc"}
     runs = {name: context.__enter__() for name, context in contexts.items()}
     has_won = {}
 
     def commit(name):
         try:
-            runs[name].commit(replace(record, operation=name))
+            runs[name].commit(replace(manifest, operation=name))
             has_won[name] = True
         except ConflictError:
             has_won[name] = False
@@ -137,7 +137,7 @@ def test_exactly_one_of_three_runs_wins(tmp_path):
         has_won, schedule = race(root, seed, kill_rate=0)
         winner = folder.open().operation
         assert has_won == {name: name == winner for name in "abc"}, seed
-        assert len(schedule.records) == 1, seed
+        assert len(schedule.manifests) == 1, seed
         winners.add(winner)
         prune(folder, keep=1)
     assert winners == set("abc")
@@ -151,7 +151,7 @@ def test_a_killed_run_blocks_nobody_and_makes_no_second_winner(tmp_path):
         root = shutil.copytree(FIXTURE, tmp_path / str(seed))
         folder = Folder(LocalPath(root))
         has_won, schedule = race(root, seed, kill_rate=0.04)
-        assert len(schedule.records) <= 1, seed
+        assert len(schedule.manifests) <= 1, seed
         assert has_won == {name: name == folder.open().operation for name in has_won}, seed
         before = folder.latest()
         with pending_version(folder) as pending:

@@ -9,14 +9,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from processes import run
+from processes import ROOT, run
 
 import nbspark
 from nbspark.errors import ConflictError, InputError, ModelError
+from nbspark.files.locations import locate
+from nbspark.store.folder import Folder
 from nbspark.store.pending import pending_version
-from nbspark.workflows.stored import open_folder, publish
 
-FIXTURE = Path(__file__).parent / "fixtures" / "format-1" / "model"
+FIXTURE = ROOT / "tests/fixtures/format-1/model"
 TEXTS = ["w1 w2 café", "手机"]
 
 
@@ -60,11 +61,11 @@ def test_a_flipped_bit_never_changes_a_score(model):
 
 
 @pytest.mark.parametrize(
-    ("change", "message"), [({"format": 2}, "Upgrade nbspark"), ({"label_type": "int"}, "damaged")]
+    ("change", "message"), [({"format": 99}, "Upgrade nbspark"), ({"label_type": "int"}, "damaged")]
 )
-def test_a_changed_record(folder, change, message):
-    record = folder / "versions" / "000002.json"
-    record.write_text(json.dumps(json.loads(record.read_bytes()) | change))
+def test_a_changed_manifest(folder, change, message):
+    manifest = folder / "versions" / "000002.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_bytes()) | change))
     with pytest.raises(ModelError, match=message):
         nbspark.load(folder)
 
@@ -88,21 +89,29 @@ def test_export(folder, tmp_path, model):
 
 
 def test_the_loser_of_a_race_fails_even_after_a_prune(folder, model):
-    with pytest.raises(ConflictError), pending_version(open_folder(folder, None)) as slow:
-        record = model.origin.record(slow, model.metadata)
+    with pytest.raises(ConflictError), pending_version(Folder(locate(folder))) as slow:
+        manifest = slow.folder.open()
         for _ in range(2):
             model.save(folder)
         nbspark.prune(folder, keep=1)
-        publish(nbspark.load(FIXTURE), slow, record)
+        slow.commit(manifest)
     assert [version["version"] for version in nbspark.inspect(folder)["versions"]] == [4]
     assert len(list(folder.glob("data/*"))) == 1
 
 
+def test_a_run_whose_files_were_pruned_reports_the_lost_race(folder, model):
+    with pytest.raises(ConflictError), pending_version(Folder(locate(folder))) as slow:
+        manifest = slow.folder.open()
+        model.save(folder)
+        nbspark.prune(folder, keep=1)
+        slow.folder.verify(manifest)
+
+
 def test_prune_spares_a_write_in_progress_and_what_it_builds_on(folder):
-    with pending_version(open_folder(folder, None), base=1) as draft:
+    with pending_version(Folder(locate(folder)), base=1) as pending:
         old = nbspark.load(folder, version=1)
         assert nbspark.prune(folder, keep=1)["kept"] == [1, 2]
-        publish(old, draft, old.origin.record(draft, old.metadata))
+        pending.commit(pending.folder.open(1))
     assert nbspark.prune(folder, keep=1)["deleted"] == [1, 2]
     assert nbspark.load(folder).terms == old.terms
 
