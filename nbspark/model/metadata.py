@@ -1,6 +1,6 @@
 """Everything about a model except its counts and weights, and how that is written as JSON."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from nbspark.errors import ModelError
@@ -31,6 +31,12 @@ class ModelMetadata:
     @property
     def validation(self) -> Validation | None:
         return self.tuning.validation
+
+    @property
+    def given(self) -> ModelSettings:
+        """The settings as the user gave them, with the chosen ones unset."""
+        unset: dict[str, Any] = dict.fromkeys(self.chosen)
+        return replace(self.settings, **unset)
 
     def to_json(self) -> dict[str, Any]:
         """Defaults are left out, so a later setting changes only the files of the models that use it."""

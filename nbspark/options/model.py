@@ -81,6 +81,13 @@ class ModelSettings(Options):
             raise InputError("--positive LABEL and one of --min-precision and --min-recall must be given together.")
 
     @property
+    def wants_refinement(self) -> bool:
+        """Giving a variant, α, priors or --no-calibrate asks for plain naive Bayes, unless --refine is given too."""
+        if self.refine is not None:
+            return self.refine
+        return self.variant is None and self.alpha is None and self.priors is None and self.calibrate
+
+    @property
     def unset(self) -> list[str]:
         """The settings left for training to choose."""
         names = ["variant", "alpha"] + ["top"] * (self.select != "none")

@@ -19,7 +19,7 @@ from nbspark.tuning.assessing import HeldOut
 from nbspark.tuning.choice import default_settings
 from nbspark.tuning.folds import FoldedSample
 from nbspark.tuning.gathering import CountSource, gather_counts, make_classifier
-from nbspark.tuning.learning import MIN_TEXTS, Round, wants_refinement
+from nbspark.tuning.learning import MIN_TEXTS, Round
 from nbspark.tuning.thresholds import positive_class, with_operating_point
 
 PLAIN_SAMPLE_MB = 32  # enough for choosing and calibrating, where nothing is refined
@@ -47,21 +47,20 @@ def check_settings(settings: ModelSettings, classes: Classes) -> None:
     positive_class(settings, classes)
 
 
-def needs_sample(metadata: ModelMetadata) -> bool:
-    """Whether anything is learnt from the documents themselves, beside their counts."""
-    settings = metadata.settings
-    return bool(metadata.chosen or settings.unset or settings.calibrate or settings.refine or settings.positive)
+def needs_sample(given: ModelSettings) -> bool:
+    """Whether the settings, as the user gave them, leave anything to be learnt from the documents themselves."""
+    return bool(given.unset or given.calibrate or given.refine or given.positive)
 
 
-def sample_megabytes(settings: ModelSettings) -> int:
-    return PLAIN_SAMPLE_MB if settings.refine is False else settings.refine_mb
+def sample_megabytes(given: ModelSettings) -> int:
+    return given.refine_mb if given.wants_refinement else PLAIN_SAMPLE_MB
 
 
 def fit_trained(
     source: CountSource, metadata: ModelMetadata, sample: Sample | None, label_type: LabelType, batch: str | None = None
 ) -> Fitted:
     """`sample` is of the documents that were counted. It may be None where `needs_sample` is false."""
-    if sample is None or not (len(sample.rows) or needs_sample(metadata)):
+    if sample is None or not (len(sample.rows) or needs_sample(metadata.given)):
         return Fitted(fit_plain(source, replace(metadata, settings=default_settings(metadata.settings))), [])
     folded = FoldedSample.of(sample, metadata.classes, label_type)
     learning = Round(metadata, folded, is_counted=True, batch=batch)
@@ -89,7 +88,7 @@ def fit_too_large(
     narrowed = replace(given, select=select, top=min(top, given.top or top), refine=False)
     chosen = tuple(name for name in metadata.chosen if name != "top")
     fitted = replace(metadata, settings=default_settings(given))
-    if sample is not None and needs_sample(metadata):
+    if sample is not None and needs_sample(metadata.given):
         try:
             trial = replace(metadata, settings=narrowed, chosen=chosen)
             fitted = fit_trained(source, trial, sample, label_type, batch).classifier.metadata
@@ -113,10 +112,11 @@ def _fit_unjudged(source: CountSource, learning: Round) -> Fitted:
     metadata = replace(learning.metadata, settings=settings, tuning=tuning)
     counts = gather_counts(source, classes, settings)
     refined = learning.refine(metadata, counts, None, [])
-    kind = "plain " * wants_refinement(metadata) + f"{settings.variant} with alpha {settings.alpha:g}"
+    metadata = replace(metadata, is_refined=bool(refined and settings.refine))
+    kind = f"{settings.variant} with alpha {settings.alpha:g}" + ", refined" * metadata.is_refined
     note = (
         f"Fewer than {MIN_TEXTS} different documents are too few to choose settings or to calibrate: "
         f"this is {kind}, uncalibrated."
     )
     classifier = make_classifier(metadata, counts, refined.refinement if refined else None)
-    return Fitted(classifier, [note] if needs_sample(metadata) else [])
+    return Fitted(classifier, [note] if needs_sample(metadata.given) else [])

@@ -13,7 +13,6 @@ from nbspark.model.metadata import ModelMetadata
 from nbspark.model.refinement import Refinement
 from nbspark.model.tuned import Candidate, Fallback, Tuning
 from nbspark.model.variants import variant_named
-from nbspark.options.model import ModelSettings
 from nbspark.options.tokens import TokenSettings
 from nbspark.text.tokenizer import Tokenizer
 from nbspark.tuning.assessing import HeldOut, HeldScores
@@ -44,19 +43,6 @@ class Contest(NamedTuple):
     plain_score: float
     refined_score: float
     refined_wins: bool
-
-
-def wants_refinement(metadata: ModelMetadata) -> bool:
-    """Giving a variant, α, priors or --no-calibrate asks for plain naive Bayes, unless --refine is given too."""
-    settings = metadata.settings
-    if settings.refine is not None:
-        return settings.refine
-    return {"variant", "alpha"} <= set(metadata.chosen) and settings.priors is None and settings.calibrate
-
-
-def reopened(metadata: ModelMetadata) -> ModelSettings:
-    """The settings as the user gave them."""
-    return replace(metadata.settings, **dict.fromkeys(metadata.chosen))  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
@@ -97,7 +83,7 @@ class Round:
         self, metadata: ModelMetadata, counts: Counts, plain: HeldScores | None, terms_by_part: list[pa.Array]
     ) -> Refined | None:
         """With no `plain` scores, the refinement learns and nothing is held out."""
-        if not wants_refinement(metadata):
+        if not metadata.given.wants_refinement:
             return None
         sample = self.sample
         classes = metadata.classes
@@ -123,7 +109,7 @@ class Round:
 
     def _prepare(self, source: CountSource) -> tuple[Counts, Search]:
         classes = self.metadata.classes
-        settings = reopened(self.metadata)
+        settings = self.metadata.given
         tokenizer = Tokenizer(self.metadata.tokens)
         sample = self.sample
         if self.is_counted and not sample.is_mostly_whole:

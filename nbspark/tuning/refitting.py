@@ -13,7 +13,7 @@ from nbspark.options.model import WITH_PRIOR, ModelSettings
 from nbspark.tuning.fitting import Fitted, check_settings
 from nbspark.tuning.folds import FoldedSample
 from nbspark.tuning.gathering import CountSource, gather_counts, make_classifier
-from nbspark.tuning.learning import MIN_TEXTS, Round, wants_refinement
+from nbspark.tuning.learning import MIN_TEXTS, Round
 from nbspark.tuning.thresholds import with_operating_point
 from nbspark.tuning.updating import as_plain
 
@@ -40,7 +40,7 @@ def fit_refitted(
     metadata = replace(old, settings=settings, chosen=tuple(dict.fromkeys([*still_chosen, *settings.unset])))
 
     # A refinement holds terms of its own, which must not outlive a narrower selection.
-    is_usable = previous and wants_refinement(metadata) and not _differ(old.settings, settings, TERM_SETTINGS)
+    is_usable = previous and metadata.given.wants_refinement and not _differ(old.settings, settings, TERM_SETTINGS)
     refinement = previous.refinement if previous and is_usable else None
     if _differ(old.settings, settings, SCALE_SETTINGS):
         metadata = replace(metadata, fallbacks=())

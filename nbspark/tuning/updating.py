@@ -15,7 +15,7 @@ from nbspark.model.tuned import Tuning
 from nbspark.tuning.fitting import Fitted, check_settings, fit_plain, needs_sample
 from nbspark.tuning.folds import FoldedSample
 from nbspark.tuning.gathering import CountSource, gather_counts, make_classifier
-from nbspark.tuning.learning import MIN_TEXTS, Round, wants_refinement
+from nbspark.tuning.learning import MIN_TEXTS, Round
 from nbspark.tuning.operating_point import UnsupportedTargetError
 from nbspark.tuning.pooling import pool_fallbacks, without_batches
 from nbspark.tuning.thresholds import with_operating_point
@@ -47,7 +47,7 @@ def fit_updated(
         refinement = None
     if forgot and old.refinement:
         notes.append("The refinement had learnt from a forgotten batch, so it was dropped.")
-    folded = FoldedSample.of(sample if sample and needs_sample(old) else Sample.empty(), classes, label_type)
+    folded = FoldedSample.of(sample if sample and needs_sample(old.given) else Sample.empty(), classes, label_type)
     learning = Round(metadata, folded, is_counted=True, batch=batch, previous=refinement)
     try:
         if problem := _why_not_to_tune(folded):
@@ -101,14 +101,12 @@ def as_plain(metadata: ModelMetadata, forgot: Collection[str] = ()) -> ModelMeta
 
 
 def _carry_on(source: CountSource, learning: Round, notes: list[str]) -> Fitted:
-    """New counts under the old tuning. The refinement learns from the batch only if it must, or is not in use."""
+    """New counts under the old tuning. The refinement still learns from the batch."""
     metadata = learning.metadata
     counts = gather_counts(source, metadata.classes, metadata.settings)
     refinement = learning.previous
-    has_new_classes = refinement is not None and refinement.names != metadata.classes.names
-    if wants_refinement(metadata) and (has_new_classes or not metadata.is_refined):
-        refined = learning.refine(metadata, counts, None, [])
-        refinement = refined.refinement if refined else refinement
+    refined = learning.refine(metadata, counts, None, [])
+    refinement = refined.refinement if refined else refinement
     if metadata.is_refined and (refinement is None or refinement.names != metadata.classes.names):
         metadata = as_plain(metadata)
         notes.append("The refinement does not know the new classes, so this version is plain naive Bayes.")

@@ -14,7 +14,7 @@ from nbspark.options.versions import LimitSettings, NewLabelSettings
 from nbspark.store.folder import Folder
 from nbspark.store.manifest import Batch, Manifest
 from nbspark.store.pending import PendingVersion, pending_version
-from nbspark.tuning import fitting
+from nbspark.tuning.updating import carried_over, fit_merged
 from nbspark.workflows.batches import lost_batch_notes
 from nbspark.workflows.gate import Gate
 from nbspark.workflows.publishing import Publisher
@@ -44,11 +44,11 @@ def merge(
             grown_shard_count(source.manifest.counts for source in sources),
             classes.weight_unit,
         )
-        carried = fitting.carried_over(first.metadata, classes, first.version)
+        carried = carried_over(first.metadata, classes, first.version)
         manifest = Manifest("merge", carried, total.write(pending, "counts"), _adopt_batches(pending, sources))
         lost = lost_batch_notes(newest_if_any(target), manifest.batches)
         fitted = publisher.fit_or_keep_counts(
-            manifest, lambda source: fitting.fit_merged(source, first.metadata, classes), lambda _: carried
+            manifest, lambda source: fit_merged(source, first.metadata, classes), lambda _: carried
         )
         result = publisher.publish(fitted, manifest)
     new_classes = [name for name in classes.names if name not in first.metadata.classes.index]

@@ -11,7 +11,7 @@ from nbspark.options.versions import LimitSettings
 from nbspark.store.folder import Folder
 from nbspark.store.manifest import Manifest
 from nbspark.store.pending import pending_version
-from nbspark.tuning import fitting
+from nbspark.tuning.refitting import fit_refitted
 from nbspark.workflows.batches import lost_batch_notes
 from nbspark.workflows.counting import CountedCorpus, counting
 from nbspark.workflows.gate import Gate
@@ -35,7 +35,7 @@ def refit(
         old = open_newest(folder) if version is None else folder.open(version)
         judged = _read_validation(validation, old, changes) if validation else None
         try:
-            fitted = fitting.fit_refitted(
+            fitted = fit_refitted(
                 publisher.source(old.counts, old.metadata.classes),
                 old.metadata,
                 dict(changes),
@@ -52,7 +52,7 @@ def refit(
 
 
 def _read_validation(corpus: Corpus, old: Manifest, changes: Mapping[str, Any]) -> CountedCorpus:
-    settings = replace(old.metadata.settings, refine_mb=changes.get("refine_mb", old.metadata.settings.refine_mb))
+    settings = replace(old.metadata.given, refine_mb=changes.get("refine_mb", old.metadata.settings.refine_mb))
     with counting(corpus, old.metadata.tokens, settings, with_terms=False) as judged:
         for batch in old.batches:
             if batch.fingerprint == judged.stats.fingerprint:

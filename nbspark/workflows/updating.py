@@ -13,6 +13,7 @@ from nbspark.store.folder import Folder
 from nbspark.store.manifest import Batch, Manifest
 from nbspark.store.pending import pending_version
 from nbspark.tuning import fitting
+from nbspark.tuning.updating import carried_over, fit_updated
 from nbspark.workflows.batches import next_batches, reason_not_to_add, refuse_unknown_batches
 from nbspark.workflows.counting import CountedCorpus, counting
 from nbspark.workflows.gate import Gate
@@ -53,7 +54,7 @@ def _count_batch(
 ) -> tuple[CountedCorpus | None, Batch | None, list[str]]:
     """The counted corpus, its batch unless the model must not add it, and notes that say why not."""
     tokens = old.metadata.tokens
-    sample_for = old.metadata.settings if fitting.needs_sample(old.metadata) else None
+    sample_for = old.metadata.given if fitting.needs_sample(old.metadata.given) else None
     try:
         with counting(corpus, tokens, sample_for, settings.batch, grown_shard_count([old.counts])) as counted:
             if reason := reason_not_to_add(old, settings, counted.batch_id, counted.stats.fingerprint):
@@ -81,13 +82,13 @@ def _changed(
         grown_shard_count(added),
         classes.weight_unit,
     )
-    carried = fitting.carried_over(old.metadata, classes, old.version)
+    carried = carried_over(old.metadata, classes, old.version)
     forgotten = {*old.forgotten, *(batch.id for batch in dropped)} - {batch.id for batch in batches}
     manifest = Manifest("update", carried, total.write(publisher.pending, "counts"), batches, sorted(forgotten))
     previous = load_version(publisher.pending.folder, old) if old.weights else None
     fitted = publisher.fit_or_keep_counts(
         manifest,
-        lambda source: fitting.fit_updated(
+        lambda source: fit_updated(
             source,
             old.metadata,
             classes,
