@@ -15,9 +15,7 @@ from nbspark.tuning.refine_vectors import MIN_PHRASE_GROUPS, Vectors
 PASSES = 6
 BIAS_STEP = 0.3
 SMOOTHING = 0.3  # documents added to each side of naive Bayes's ratio
-COST = 1.0
-DECAY = 0.0
-UCOST = 1.0
+SETTLING = 0.5  # how much less freely a weight moves for the earlier documents behind it
 
 
 class Problem(NamedTuple):
@@ -88,7 +86,7 @@ class Learner:
             scores = score_rows(*matrix, made_up, table)[:, : len(block)]
             margins = lesson.rehearsal.targets(labels, is_new, scores, lesson.examples.is_multilabel)
             targets[made_up, : len(block)] = margins
-        solve(*matrix, targets, lesson.costs[rows] * np.float32(UCOST if lesson.rehearsal else COST), table, PASSES)
+        solve(*matrix, targets, lesson.costs[rows], table, PASSES)
 
         learnt = []
         for lane, (problem, column) in enumerate(zip(block, starts, strict=True)):
@@ -119,12 +117,15 @@ class Learner:
                 targets[np.flatnonzero(folds == problem.round), lane] = 0
         return rows, targets
 
+    def _old_column(self, problem: Problem) -> Column:
+        column = self.lesson.start[problem.label]
+        return column.only(self.lesson.vectors.is_usable[problem.round][column.terms])
+
     def _starting_column(self, problem: Problem, scratch: np.ndarray) -> Column:
         """A class has a weight for each term that it had before, and for each usable term of its documents."""
         examples, vectors = self.lesson.examples, self.lesson.vectors
         is_usable = vectors.is_usable[problem.round]
-        old = self.lesson.start[problem.label]
-        old = old.only(is_usable[old.terms])
+        old = self._old_column(problem)
         rows = self.members[problem.label]
         if problem.round != self.final_round:
             rows = rows[examples.folds[rows] != problem.round]
@@ -154,9 +155,8 @@ class Learner:
         offset = np.float32(np.log((outside_mass + smoothed_mass) / (inside_mass + smoothed_mass)))
         ratios = np.abs(np.log((inside + smoothing) / (outside + smoothing)) + offset)
         steps = np.square((1 + ratios / np.float32(max(ratios.mean(dtype=np.float64), 1e-6))) / 2)
-        if DECAY:
-            old = self.lesson.start[problem.label]
-            steps[: old.terms.size] /= 1 + DECAY * np.log1p(old.documents)
+        earlier = self._old_column(problem).documents / np.float32(self.lesson.usual_weight)
+        steps[: earlier.size] /= 1 + SETTLING * np.log1p(earlier)
         return steps
 
 

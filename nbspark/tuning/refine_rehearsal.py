@@ -13,8 +13,6 @@ from nbspark.text.strings import offsets_from
 from nbspark.tuning.refine_columns import Column
 from nbspark.tuning.refine_solver import Matrix
 
-MIN_MARGIN = 1e-3  # a target of 0 would leave the document out
-
 
 class Rehearsal(NamedTuple):
     matrix: Matrix
@@ -24,14 +22,14 @@ class Rehearsal(NamedTuple):
     def targets(self, labels: np.ndarray, is_new: np.ndarray, scores: np.ndarray, is_multilabel: bool) -> np.ndarray:
         """Signed margins, documents × lanes, given each lane's class and the previous weights' scores.
 
-        A known class need only keep the margin that it had, since a made-up document is no new evidence. For a new
+        A made-up document is no new evidence, so a known class need only keep any margin that it had. For a new
         class they are the only sign of what it is not.
         """
         is_member = self.classes[:, None] == labels
         if is_multilabel:  # a real document of this class may well have had other labels too
             is_member |= (scores > 0) & ~is_new
         signs = np.where(is_member, 1, -1)
-        return signs * np.where(is_new, 1, np.clip(signs * scores, MIN_MARGIN, 1))
+        return signs * np.where(is_new, 1, np.clip(signs * scores, 0, 1))
 
 
 def make_rehearsal(columns: list[Column], idf: np.ndarray, usual_weight: float, most_terms: int) -> Rehearsal:
