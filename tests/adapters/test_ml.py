@@ -1,18 +1,19 @@
 import json
 import sys
 
+import numpy as np
 import pytest
 import reference
 from processes import run
 from pyspark.ml import Pipeline
-from pyspark.ml.evaluation import BinaryClassificationEvaluator, MulticlassClassificationEvaluator
+from pyspark.ml.evaluation import BinaryClassificationEvaluator, MulticlassClassificationEvaluator, MultilabelClassificationEvaluator
 from pyspark.ml.feature import StringIndexer
 from pyspark.ml.tuning import CrossValidator, ParamGridBuilder
 from pyspark.sql import functions as F
 from reference import frame
 from sklearn import metrics
 
-from nbspark.ml import NaiveBayesClassifier
+from nbspark.ml import NaiveBayesClassifier, NaiveBayesModel
 
 ROWS = reference.corpus(200, labels=(0, 1))
 LOAD = """
@@ -79,3 +80,19 @@ def test_a_saved_pipeline_loads_in_a_new_process(spark, tmp_path):
     done = run("-c", LOAD, tmp_path / "fitted", tmp_path / "docs", program=[sys.executable])
     assert json.loads(done.stdout) == [row.guess for row in fitted.transform(docs).collect()], done.stderr
     assert fitted.stages[1].model.metadata.tokens.ngrams == 2
+
+
+def test_several_labels_suit_the_stock_evaluator(spark):
+    rows = [([0.0], "red", 1.0), ([1.0], "round", 2.0), ([0.0, 1.0], "red round", 0.5)] * 5
+    docs = spark.createDataFrame(rows, "label array<double>, text string, w double")
+    fitted = NaiveBayesClassifier(weightCol="w").fit(docs)
+    assert fitted.model.is_multilabel
+    assert MultilabelClassificationEvaluator(metricName="microF1Measure").evaluate(fitted.transform(docs)) == 1
+
+
+def test_a_refined_model_scores_as_it_does_without_spark(spark, tmp_path):
+    NaiveBayesClassifier(refine=True).fit(frame(spark, ROWS, "int")).save(str(tmp_path / "stage"))
+    loaded = NaiveBayesModel.load(str(tmp_path / "stage"))
+    assert loaded.model.summary["refined"]
+    found = [row.probability for row in loaded.transform(frame(spark, ROWS, "int")).collect()]
+    np.testing.assert_allclose(found, loaded.model.predict_proba([text for _, text in ROWS]))
