@@ -1,7 +1,7 @@
 """Evaluate a model on labelled documents, and write reports."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,10 +19,8 @@ from nbspark.model.classifier import Classifier
 from nbspark.options.evaluation import EvaluateSettings
 from nbspark.outputs.guards import check_target
 from nbspark.text.tokenizer import Tokenizer
+from nbspark.tuning.assessing import HeldOut
 from nbspark.workflows.measuring import measure
-
-if TYPE_CHECKING:
-    from nbspark.tuning.fitting import HeldOut
 
 
 def evaluate(
@@ -47,9 +45,7 @@ def report_target(corpus: Corpus, path: str, protected: Sequence[Location] = ())
     return check_target(corpus.engine.locate(path), reads, overwrite=True, flag="--report", is_file=True)
 
 
-def write_held_out_report(
-    classifier: Classifier, held_out: "HeldOut | None", target: Location, corpus: Corpus
-) -> None:
+def write_held_out_report(classifier: Classifier, held_out: HeldOut | None, target: Location, corpus: Corpus) -> None:
     """The report of the predictions that training made for documents that it held out of `corpus`."""
     if held_out is None:
         raise InputError("--report needs held-out documents, and there are too few to hold any out. Add documents.")
@@ -64,6 +60,7 @@ def write_held_out_report(
     )
     totals = EvaluationTotals(len(classes.names), keeps_mistakes=True)
     totals.add(outcomes)
+    totals.documents = round(outcomes.weights.sum())  # the sample has one row for all the copies of a document
     texts = held_out.texts.take(np.array([int(mistake.origin) for mistake in totals.mistakes], np.int64))
     totals.mistakes = _with_origins(totals.mistakes, texts, corpus, classifier)
     thresholds = totals.positives.thresholds()

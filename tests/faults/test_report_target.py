@@ -18,7 +18,12 @@ def pages(tmp_path):
 @pytest.mark.parametrize("command", ["evaluate", "train"])
 @pytest.mark.parametrize(
     ("source", "report"),
-    [("pages", "pages/good/a.html"), ("pages", "link/good/a.html"), ("link", "pages/good/a.html"), ("pages", "link.html")],
+    [
+        ("pages", "pages/good/a.html"),
+        ("pages", "link/good/a.html"),
+        ("link", "pages/good/a.html"),
+        ("pages", "link.html"),
+    ],
 )
 def test_a_report_that_names_an_input_document_is_refused(call, pages, command, source, report):
     call("train", "pages", "--model", "m")

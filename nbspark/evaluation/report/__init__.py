@@ -28,7 +28,6 @@ def render(classifier: Classifier, evaluation: Evaluation, is_held_out: bool) ->
     curves = _class_curves(evaluation, per_class, largest_first[:MAX_TABLE_CLASSES])
     return environment.get_template("report.html").render(
         model=classifier.summary,
-        is_refined=classifier.refinement is not None,
         is_multilabel=classifier.is_multilabel,
         is_held_out=is_held_out,
         names=names,

@@ -25,7 +25,9 @@ def highlight(classifier: Classifier, mistake: Mistake) -> list[tuple[str, int]]
     pieces = list(_pieces(mistake.text))
     keys = [piece.casefold() for piece in pieces]
     words = [key for key in dict.fromkeys(keys) if not key.isspace() and key != "\0"]
-    blanked = ["".join(" " if key == word else piece for key, piece in zip(keys, pieces, strict=True)) for word in words]
+    blanked = [
+        "".join(" " if key == word else piece for key, piece in zip(keys, pieces, strict=True)) for word in words
+    ]
     whole, *without = _margins(classifier, [mistake.text, *blanked], mistake)
     pulls = whole - np.array(without)
     shades = np.round(SHADES * pulls / max(np.abs(pulls).max(initial=0), 1e-9)).astype(int)
