@@ -49,7 +49,6 @@ def predict_to(
         "predictions": {name: documents for name, documents in by_class.items() if documents},
         "below_threshold": totals["below_threshold"],
         "unknown_token_share": 1 - totals["known_tokens"] / totals["tokens"] if totals["tokens"] else 0.0,
-        "engine": corpus.engine.name,
     }
     return summary | corpus.notes()
 

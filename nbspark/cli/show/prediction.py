@@ -6,6 +6,7 @@ from nbspark.cli.terminal import say
 
 def prediction(summary: Result) -> None:
     unknown = f"{summary['unknown_token_share']:.1%} of their tokens were unknown"
-    say(f"{summary['documents']:,} documents written to {summary['output']}; {unknown}")
+    kept = f"scored, and {summary['kept']:,} of them " if "kept" in summary else ""
+    say(f"{summary['documents']:,} documents {kept}written to {summary['output']}; {unknown}")
     first_rows(["prediction", "documents"], list(summary["predictions"].items()))
     notes(summary)
