@@ -20,6 +20,7 @@ from nbspark.options.model import ModelSettings
 from nbspark.options.tokens import TokenSettings
 from nbspark.workflows.counting import counting
 
+LOCAL = LocalEngine()  # for calls with no input, which would otherwise use the tests' active Spark session
 TEXTBOOK = [
     ("china", "Chinese Beijing Chinese"),
     ("china", "Chinese Chinese Shanghai"),
@@ -101,7 +102,7 @@ def table(rows):
 
 def survey(rows, **options):
     """(counts by class, the counted corpus, classes), from the local engine."""
-    corpus = table_corpus(LocalEngine(), table(rows), ColumnSettings())
+    corpus = table_corpus(LOCAL, table(rows), ColumnSettings())
     with counting(corpus, TokenSettings.among(options), ModelSettings()) as counted:
         return counted.counts.collect(counted.classes, 2**40), counted, counted.classes
 

@@ -40,6 +40,7 @@ Session: TypeAlias = "SparkSession | Engine | None"  # the command line passes t
 _INPUTS = ("docs", "validation", "gate")
 _OTHER_PATHS = ("model", "models", "output", "report", "skip_bad_rows")
 _SPARK_ONLY = ("table", "where", "output_table")
+_NEEDS_SPARK = "Tables, where= and remote paths need Spark. Pass spark=nbspark.session()."
 
 
 class Call:
@@ -143,6 +144,8 @@ class Call:
             from nbspark.spark.reading import read_corpus
 
             return read_corpus(self.engine, source, settings, labelled=labelled)
+        if settings.table is not None or settings.where is not None:
+            raise InputError(_NEEDS_SPARK)
         return read_files(self.engine, source, settings, labelled=labelled)
 
     def _refuse_file_options(self) -> None:
@@ -156,7 +159,7 @@ class Call:
         paths = self._paths(*_INPUTS, *_OTHER_PATHS)
         if any(name in self.given for name in _SPARK_ONLY) or any(map(is_remote, paths)):
             if session is None:
-                raise InputError("Tables, where= and remote paths need Spark. Pass spark=nbspark.session().")
+                raise InputError(_NEEDS_SPARK)
             return session
         if session is None or self._prefers_spark:
             return session

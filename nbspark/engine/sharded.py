@@ -1,4 +1,4 @@
-"""Counts that an engine holds, with one block for each shard of the vocabulary, and ways to bring some to the driver."""
+"""Counts that an engine holds, as a block for each shard of the vocabulary, and how they reach the driver."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
