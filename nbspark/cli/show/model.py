@@ -1,36 +1,88 @@
 """A model's summary, for people to read."""
 
+from typing import Any
+
 from nbspark.cli.show.common import Result, first_rows, notes, records
 from nbspark.cli.terminal import say
 
+MAX_CLASSES = 20  # after training, a longer list shows only its largest and smallest classes
 _SETTINGS = ("variant", "alpha", "priors", "tokenizer", "ngrams", "min_docs", "select", "top")
 
 
 def model(summary: Result) -> None:
-    settings, version = summary["settings"], f"Version {summary['version']}: " if "version" in summary else ""
-    terms = "too many" if summary["terms"] is None else f"{summary['terms']:,}"
-    say(f"{version}{summary['documents']:,} documents, {len(summary['classes']):,} classes, {terms} terms")
-    names = [name for name in _SETTINGS if settings[name] not in (None, "none")]
-    chosen = summary["chosen"] if summary["validation"] else []
-    say("Settings: " + ", ".join(f"{name} {settings[name]}" + " (chosen)" * (name in chosen) for name in names))
-    say("Probabilities: " + ("calibrated" if summary["calibration"] else "not calibrated"))
-    if found := summary["validation"]:
-        folds = f" in {found['folds']} folds" if found["folds"] > 1 else ""
-        score = f"{found['score']:.1%} ± {found['standard_error']:.1%}"
-        say(f"Held-out {found['metric']}: {score} on {found['documents']:,} documents{folds}")
-        for other in found["runners_up"]:
-            top = f", top {other['top']}" if other["top"] else ""
-            say(f"  runner-up: {other['score']:.1%} {other['variant']}, alpha {other['alpha']:g}{top}")
+    _overview(summary)
+    headings, rows = _classes(summary)
+    rows.sort(key=lambda row: -row[1])
+    if len(rows) > MAX_CLASSES:
+        half = MAX_CLASSES // 2
+        gap = [f"({len(rows) - MAX_CLASSES:,} more; --json has them all)", *[""] * (len(headings) - 1)]
+        rows = [*rows[:half], gap, *rows[-half:]]
+    first_rows(headings, rows)
     notes(summary)
 
 
 def inspection(summary: Result) -> None:
-    model(summary)
+    _overview(summary)
+    headings, rows = _classes(summary)
     telling = summary.get("top_terms", {})
-    first_rows(
-        ["class", "documents", "most telling terms"],
-        [(n, d, ", ".join(telling.get(n, []))) for n, d in summary["classes"].items()],
-    )
+    first_rows([*headings, "most telling terms"], [[*row, ", ".join(telling.get(row[0], []))] for row in rows])
     for name in ("versions", "batches"):
         if summary.get(name):
             records(summary[name])
+    notes(summary)
+
+
+def _overview(summary: Result) -> None:
+    settings = summary["settings"]
+    version = f"Version {summary['version']}: " if "version" in summary else ""
+    classes = f"{len(summary['classes']):,} {'labels' if summary['multilabel'] else 'classes'}"
+    terms = "too many" if summary["terms"] is None else f"{summary['terms']:,}"
+    say(f"{version}{summary['documents']:,} documents, {classes}, {terms} terms")
+
+    names = [name for name in _SETTINGS if settings[name] not in (None, "none")]
+    chosen = summary["chosen"] if summary["validation"] or summary["calibration"] else []
+    say("Settings: " + ", ".join(f"{name} {settings[name]}" + " (chosen)" * (name in chosen) for name in names))
+    say(f"Refinement: {_refinement(summary)}")
+    say("Probabilities: " + ("calibrated" if summary["calibration"] else "not calibrated"))
+    if rule := summary["label_rule"]:
+        best = ", and always the best one" * rule["at_least_one"]
+        say(f"Predicts: every label with a probability of at least {rule['threshold']:.2f}{best}")
+    if point := summary["operating_point"]:
+        say(
+            f"Operating point: {point['positive']} at a probability of at least {point['threshold']:.6g} "
+            f"(held-out precision {point['precision']:.1%}, recall {point['recall']:.1%})"
+        )
+    if summary["validation"]:
+        _held_out(summary["validation"])
+    say(f"The commonest {'label' if summary['multilabel'] else 'class'} has {summary['commonest_share']:.1%} of the documents")
+
+
+def _refinement(summary: Result) -> str:
+    figures = summary["validation"] or {}
+    contest = ""
+    if "refined_score" in figures and "version" not in figures:
+        contest = f" ({figures['refined_score']:.1%} held out, against {figures['plain_score']:.1%} without it)"
+    if summary["refined"]:
+        return f"kept{contest}"
+    if summary["refinement"]:
+        return f"tried and not kept{contest}" if contest else "not used until held-out documents favour it"
+    return "none; this is plain naive Bayes"
+
+
+def _held_out(figures: Result) -> None:
+    whose = f" of version {figures['version']}" if "version" in figures else ""
+    score = f"{figures['score']:.1%} ± {figures['standard_error']:.1%}"
+    folds = f" in {figures['folds']} folds" if figures["folds"] > 1 else ""
+    say(f"Held-out {figures['metric']}{whose}: {score} on {figures['documents']:,} documents{folds}")
+    for other in figures["runners_up"] if not whose else []:
+        top = f", top {other['top']}" if other["top"] else ""
+        say(f"  runner-up: {other['score']:.1%} plain {other['variant']}, alpha {other['alpha']:g}{top}")
+
+
+def _classes(summary: Result) -> tuple[list[str], list[list[Any]]]:
+    """Headings, and a row for each class. Recall is shown only where it was measured on this version."""
+    figures = summary["validation"]
+    if not figures or not figures["recall"] or "version" in figures:
+        return ["class", "documents"], [[name, size] for name, size in summary["classes"].items()]
+    rows = [[name, size, figures["recall"].get(name)] for name, size in summary["classes"].items()]
+    return ["class", "documents", "held-out recall"], rows

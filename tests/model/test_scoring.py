@@ -1,6 +1,7 @@
 import json
 import math
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from reference import QUERY, TEXTBOOK, local_model
 from scipy.stats import multinomial
 
 from nbspark.errors import InputError
+from nbspark.model import classifier, linear
 from nbspark.options.model import VARIANTS
 
 pytestmark = pytest.mark.core
@@ -123,3 +125,40 @@ def test_python_inputs():
     for bad in ("one string", ["a", 1], [["a", "b"]], [{"a": 1}]):
         with pytest.raises(InputError):
             model.predict(bad)
+
+
+def test_a_table_stands_for_its_text_column():
+    import pandas as pd
+    import pyarrow as pa
+
+    model = local_model(TEXTBOOK)
+    columns = {"id": [1, 2], "Text": ["tokyo japan", "macao"]}
+    assert model.predict(pd.DataFrame(columns)) == model.predict(pa.table(columns)) == ["other", "china"]
+    with pytest.raises(InputError, match="one column named text"):
+        model.predict(pd.DataFrame({"tokyo": ["macao"]}))
+
+
+@pytest.mark.parametrize("dense_cells", [0, 80])
+@pytest.mark.parametrize("variant", ["multinomial", "scaled-complement", "bernoulli"])
+def test_terms_with_no_dense_row_score_as_scikit_learn_does(monkeypatch, variant, dense_cells):
+    monkeypatch.setattr(linear, "DENSE_CELLS", dense_cells)
+    train, test, _ = reference.matrices([text for _, text in ROWS], TESTS)
+    theirs, test = reference.scikit_learn(variant, 0.3, train, [label for label, _ in ROWS], test)
+    ours = local_model(ROWS, variant, 0.3)
+    np.testing.assert_allclose(ours.predict_proba(TESTS), theirs.predict_proba(test), atol=1e-9)
+
+
+def test_one_model_scores_alike_from_many_threads():
+    packed = reference.local_model(ROWS, refine=True).to_bytes()
+    expected = classifier.Classifier.from_bytes(packed).predict_proba(TESTS * 10)
+    unused = classifier.Classifier.from_bytes(packed)
+    with ThreadPoolExecutor(8) as pool:
+        for found in pool.map(unused.predict_proba, [TESTS * 10] * 24):
+            np.testing.assert_array_equal(found, expected)
+
+
+def test_a_batch_that_is_shared_among_threads_keeps_its_order(monkeypatch):
+    model = local_model(ROWS)
+    expected = model.predict(TESTS)
+    monkeypatch.setattr(classifier, "BYTES_PER_TASK", 500)
+    assert model.predict(TESTS) == expected
