@@ -1,70 +1,173 @@
+import math
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import reference
 
-from nbspark.counts import accumulator as tally
-from nbspark.counts import sample
-from nbspark.counts.corpus_stats import CorpusStats
+from nbspark.counts import accumulator, large_document
+from nbspark.counts.accumulator import CountAccumulator
 from nbspark.counts.packing import pack, unpack
-from nbspark.counts.table import Counts
+from nbspark.counts.table import DOCUMENTS, Counts
+from nbspark.errors import InputError
+from nbspark.labels.classes import ALL
+from nbspark.options.tokens import TokenSettings
 from nbspark.text import strings
+from nbspark.text.strings import Strings, offsets_from
+from nbspark.text.tokenizer import Tokenizer
+from nbspark.text.vocabulary import Vocabulary
 
 pytestmark = pytest.mark.core
-ROWS = reference.corpus(600)
+ROWS = [(text, {label: 1}) for label, text in reference.corpus(600)]
 
 
-def as_dict(counts, columns=3):
+def spilled(rows, ngrams=1, shards=3):
+    """The (shard, counts) pieces for rows of (text, {label: weight})."""
+    labels = sorted({label for _, own in rows for label in own})
+    tokenizer = Tokenizer(TokenSettings(ngrams=ngrams))
+    counter = CountAccumulator(tokenizer)
+    offsets = offsets_from([len(own) for _, own in rows])
+    classes = np.array([labels.index(label) for _, own in rows for label in own], np.int64)
+    weights = np.array([weight for _, own in rows for weight in own.values()], np.int64)
+    for chunk, texts in strings.chunks(tokenizer.array([text for text, _ in rows])):
+        counter.add(texts, offsets[chunk.start : chunk.stop + 1], classes, weights)
+        if counter.is_full:
+            yield from counter.pop_shards(labels, shards)
+    yield from counter.pop_shards(labels, shards)
+
+
+def counted(rows, ngrams=1):
+    return Counts.total([counts for _, counts in spilled(rows, ngrams)])
+
+
+def as_dict(counts):
     terms = counts.terms.take(counts.rows).to_pylist()
     pairs = zip(terms, counts.classes, counts.values.tolist(), strict=True)
-    return {(term, counts.labels[at]): tuple(values[:columns]) for term, at, values in pairs}
+    return {(term, counts.labels[at]): tuple(values) for term, at, values in pairs}
 
 
-@pytest.mark.parametrize("most_pairs", [50, 10**6])
-def test_counts_are_exact_however_often_the_tally_is_handed_over(monkeypatch, most_pairs):
-    monkeypatch.setattr(tally, "MAX_PAIRS", most_pairs)
+def expected(rows, ngrams=1):
+    """The three counts of each (term, label), from their definitions."""
+    sums = {}
+    for text, labels in rows:
+        bag = Counter(reference.tokens(text, ngrams))
+        length = math.sqrt(sum(math.log1p(count) ** 2 for count in bag.values()))
+        for term, count in bag.items():
+            values = np.array([1, count, max(math.floor(math.log1p(count) / length * 4096 + 0.5), 1)])
+            for label, weight in labels.items():
+                sums[term, label] = sums.get((term, label), 0) + weight * values
+    return {pair: tuple(values.tolist()) for pair, values in sums.items() if values.any()}
+
+
+@pytest.mark.parametrize(
+    "limits",
+    [{}, {"MAX_PAIRS": 500}, {"MAX_TERMS": 500}, {"MAX_WAITING_TOKENS": 300}, {"MAX_WAITING_ENTRIES": 40}],
+    ids=str,
+)
+def test_counts_are_exact_however_often_they_are_handed_over(monkeypatch, limits):
+    for name, value in limits.items():
+        monkeypatch.setattr(accumulator, name, value)
     monkeypatch.setattr(strings, "CHUNK_BYTES", 2000)
-    assert as_dict(reference.survey(ROWS, ngrams=2)[0], 2) == reference.pair_counts(ROWS, 2)
+    assert as_dict(counted(ROWS, ngrams=2)) == expected(ROWS, 2)
 
 
-def test_counts_are_exact_past_the_first_terms_and_classes():
+def test_counts_are_exact_with_many_terms_and_classes(monkeypatch):
+    monkeypatch.setattr(accumulator, "MAX_WAITING_TOKENS", 20_000)
+    monkeypatch.setattr(strings, "CHUNK_BYTES", 20_000)
     random = np.random.default_rng(0)
-    words = random.integers(2 * tally.FIRST_TERMS, size=(2000, 60))
-    rows = [(str(random.integers(3 * tally.FIRST_CLASSES)), " ".join(map(str, own))) for own in words]
-    counts = reference.survey(rows)[0]
-    assert len(counts.terms) > tally.FIRST_TERMS and as_dict(counts, 2) == reference.pair_counts(rows)
-    assert as_dict(Counts.total([counts, counts]), 1) == {k: (2 * v[0],) for k, v in as_dict(counts).items()}
+    words = random.integers(50_000, size=(1000, 40))
+    rows = [(" ".join(map(str, own)), {str(random.integers(400)): 1}) for own in words]
+    counts = counted(rows)
+    assert len(counts.terms) > 2**14 and len(counts.labels) > 256
+    assert as_dict(counts) == expected(rows)
+
+
+def test_documents_with_several_classes_or_none_and_any_weight():
+    random = np.random.default_rng(0)
+    labels = [{label: int(random.integers(3)) * 750_000 for label in "abc" if random.random() < 0.4} for _ in ROWS]
+    rows = [(text, own) for (text, _), own in zip(ROWS, labels, strict=True)]
+    assert all(counts.widths.all() for _, counts in spilled(rows))
+    assert as_dict(counted(rows)) == expected(rows)
+
+
+def test_a_whole_weight_equals_that_many_copies():
+    weighted = [(text, dict.fromkeys(labels, 3)) for text, labels in ROWS]
+    assert as_dict(counted(weighted)) == as_dict(counted(ROWS * 3))
+
+
+def test_a_large_document_counts_as_any_other(monkeypatch):
+    monkeypatch.setattr(accumulator, "MAX_DOCUMENT_TOKENS", 1000)
+    monkeypatch.setattr(large_document, "PART_TOKENS", 700)
+    monkeypatch.setattr(strings, "CHUNK_BYTES", 2000)
+    rows = [*ROWS[:50], (" ".join(text for text, _ in ROWS), {"a": 2, "b": 1}), *ROWS[50:99]]
+    assert len(list(spilled(rows, ngrams=2))) > 20
+    assert as_dict(counted(rows, ngrams=2)) == expected(rows, 2)
+
+
+def test_spills_are_in_the_shards_that_stored_models_use():
+    homes = {term: shard for shard, counts in spilled(ROWS, shards=7) for term in counts.terms.to_pylist()}
+    assert list(homes.values()) == (Strings.of_list(list(homes)).hashes() % np.uint64(7)).tolist()
+    assert homes == {term: shard for shard, part in counted(ROWS).split(7) for term in part.terms.to_pylist()}
+
+
+def test_the_stored_hash_is_that_of_format_1():
+    texts = ["", "a", "eight by", "手机", "more than nineteen bytes long"]
+    released = [0x9c60c22591400851, 0x709850f783e0d293, 0xce00e22298c1dd8b, 0xde932de40ff41404, 0x76c6363f78c07032]
+    assert Strings.of_list(texts).hashes().tolist() == released
 
 
 def test_counts_add_subtract_split_and_pack():
-    whole, first, second = (reference.survey(rows)[0] for rows in (ROWS, ROWS[:100], ROWS[100:]))
+    whole, first, second = (counted(rows) for rows in (ROWS, ROWS[:100], ROWS[100:]))
     assert as_dict(whole.minus(first)) == as_dict(second)
     parts = [unpack(pack(part)) for counts in (first, second) for _, part in counts.split(7)]
     assert as_dict(Counts.total(parts)) == as_dict(whole)
+    assert as_dict(whole.commonest_first()) == as_dict(whole)
+
+
+@pytest.mark.parametrize("renames", [{}, {"a": "z"}, {"a": "b"}], ids=str)
+def test_relabelling_equals_counting_under_the_new_labels(renames):
+    counts = counted(ROWS).relabelled(["0", "a", "b", "c", "z"], renames)
+    renamed = [(text, {renames.get(label, label): 1 for label in labels}) for text, labels in ROWS]
+    assert as_dict(counts) == expected(renamed)
+    assert (np.diff(counts.rows * 5 + counts.classes) > 0).all()
+
+
+def test_a_terms_total_counts_each_document_once():
+    counts = counted([("x y", {"a": 1, "b": 1, ALL: 1}), ("x", {ALL: 1})])
+    assert counts.has_totals
+    assert dict(zip(counts.terms.to_pylist(), counts.per_term(DOCUMENTS).tolist(), strict=True)) == {"x": 2, "y": 1}
 
 
 def test_counts_past_what_floats_hold():
-    counts = reference.survey([("a", "x")])[0]
+    counts = counted([("x", {"a": 1})])
     counts.values[:] = 2**60 + 1
     doubled = Counts.total([unpack(pack(counts))] * 2)
     assert doubled.values.tolist() == [[2**61 + 2] * 3]
     assert doubled.per_class(0).tolist() == [2**61 + 2]
 
 
-def test_the_census_does_not_depend_on_order_or_parts(monkeypatch):
-    monkeypatch.setattr(sample, "MAX_BYTES", 20_000)
-    rows = ROWS + ROWS[:200]
-    whole = reference.survey(rows)[1]
-    parts = CorpusStats.total(reference.survey(rows[::-1][at::7])[1] for at in range(7))
-    assert (parts.documents, parts.content_id) == (whole.documents, whole.content_id)
-    assert parts.sample.rows.equals(whole.sample.rows) and 200 <= len(whole.sample.rows) < 600
-    assert all(rows.count((row["label"], row["text"])) == row["copies"] for row in whole.sample.rows.to_pylist())
+def test_a_classs_sum_may_pass_int64_and_never_depends_on_order():
+    counts = counted(ROWS)
+    counts.values[:] = np.random.default_rng(0).integers(2**62, size=counts.values.shape)
+    sums = [float(sum(counts.values[counts.classes == at, 1].tolist())) for at in range(3)]
+    assert counts.per_class(1).tolist() == sums
+    assert counts.take(np.arange(len(counts.terms))[::-1]).per_class(1).tolist() == sums
 
 
-def test_the_fingerprint_ties_each_label_to_its_text():
-    batches = [
-        [("a", "x"), ("b", "y")],
-        [("b", "x"), ("a", "y")],
-        [("a", "x"), ("b", "y")] * 2,
-        [("a", "x"), ("b", "y ")],
-    ]
-    assert np.unique([reference.survey(rows)[1].content_id for rows in batches]).size == len(batches)
+def test_a_count_that_would_overflow_is_refused():
+    with pytest.raises(InputError, match="too large"):
+        counted([("x " * 10_000, {"a": 2 * 10**15})])
+    half = counted([("x " * 4_000, {"a": 2 * 10**15})])
+    with pytest.raises(InputError, match="too large"):
+        Counts.total([half, half])
+
+
+def test_threads_can_share_a_vocabulary():
+    tokenizer = Tokenizer(TokenSettings())
+    tokens = tokenizer(Strings.of_list([text for text, _ in ROWS] * 10))
+    vocabulary = Vocabulary.of(counted(ROWS[:300]).terms)
+    alone = vocabulary.bags(tokens)
+    with ThreadPoolExecutor(4) as pool:
+        for bags in pool.map(vocabulary.bags, [tokens] * 40):
+            assert all(map(np.array_equal, bags, alone))
