@@ -8,14 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from nbspark.jit import AHEAD, inlined, kernel, prefetch, u
+from nbspark.model.refinement_scoring import Matrix, WeightRows, inverse_frequencies
 from nbspark.model.refinement_terms import UNKNOWN, KeyTable, TermRules, bag_terms, spell_terms
 from nbspark.text.split import Tokens
-from nbspark.text.strings import offsets_from
 
 HEADER = b"nbspark.refinement"
-DENSE_SHARE = 6  # a term with weights for one class in so many is scored faster from a full row
-_DAMPED_COUNTS = np.log1p(np.arange(256)).astype(np.float32)
 
 
 class Weights(NamedTuple):
@@ -59,17 +56,17 @@ class Refinement:
     def scores(self, tokens: Tokens, bayes: np.ndarray) -> np.ndarray:
         """The final scores of a chunk of documents, given naive Bayes's. Both are documents × classes."""
         offsets, keys, counts = bag_terms(tokens, self.rules)
-        vectors = unit_vectors(offsets, self._table.find(keys), counts, self._idf)
-        linear = _linear_scores(*vectors, *self._rows, self.weights.bias)
+        vectors = Matrix.of_bags(offsets, self._table.find(keys), counts, self._idf)
+        linear = self._rows.scores(vectors, self.weights.bias)
         return blended(linear, bayes, bayes_factors(self.blend, np.diff(tokens.offsets)))
 
     def explain(self, tokens: Tokens) -> Explained:
         """What each known term of one document adds to each class's score."""
         offsets, keys, counts = bag_terms(tokens, self.rules)
         numbers = self._table.find(keys)
-        _, terms, values = unit_vectors(offsets, numbers, counts, self._idf)
+        _, terms, values = Matrix.of_bags(offsets, numbers, counts, self._idf)
         bias = self.weights.bias
-        amounts = _linear_scores(np.arange(terms.size + 1), terms, values, *self._rows, np.zeros_like(bias))
+        amounts = self._rows.scores(Matrix(np.arange(terms.size + 1), terms, values), np.zeros_like(bias))
         spellings = spell_terms(tokens, self.rules)
         known = numbers != UNKNOWN
         (factor,) = bayes_factors(self.blend, np.diff(tokens.offsets)).tolist()
@@ -141,16 +138,8 @@ class Refinement:
         return inverse_frequencies(self.weights.term_documents, self.documents)
 
     @cached_property
-    def _rows(self) -> tuple[np.ndarray, ...]:
-        """The matrix with its fuller rows filled out with zeros."""
-        weights, width = self.weights, len(self.names)
-        lengths = np.diff(weights.indptr)
-        indptr = offsets_from(np.where(lengths * DENSE_SHARE >= width, width, lengths))
-        return indptr, *_fill_rows(weights.indptr, weights.classes, weights.values, indptr, width)
-
-
-def inverse_frequencies(term_documents: np.ndarray, documents: float) -> np.ndarray:
-    return (1 + np.log(documents / term_documents.astype(np.float64))).astype(np.float32)
+    def _rows(self) -> WeightRows:
+        return WeightRows.of(self.weights.indptr, self.weights.classes, self.weights.values, len(self.names))
 
 
 def bayes_factors(blend: float, lengths: np.ndarray) -> np.ndarray:
@@ -170,74 +159,3 @@ def _as_list(array: np.ndarray) -> pa.Array:
 
 def _from_list(column: pa.Array, dtype: str) -> np.ndarray:
     return np.frombuffer(column.values.buffers()[1] or b"", dtype, len(column.values)).copy()
-
-
-@inlined
-def _damped(count: int) -> np.float32:
-    return _DAMPED_COUNTS[count] if count < _DAMPED_COUNTS.size else np.float32(np.log1p(count))
-
-
-@kernel
-def unit_vectors(
-    offsets: np.ndarray, numbers: np.ndarray, counts: np.ndarray, idf: np.ndarray
-) -> tuple[np.ndarray, ...]:
-    """Bags as a documents × terms matrix in CSR form: offsets, terms and values. UNKNOWN terms are left out."""
-    new_offsets = np.zeros(offsets.size, np.int64)
-    terms = np.empty(numbers.size + 1, np.uint32)
-    values = np.empty(numbers.size + 1, np.float32)
-    size = u(0)
-    for row in range(offsets.size - 1):
-        first = size
-        for i in range(u(offsets[row]), u(offsets[row + 1])):
-            prefetch(idf, numbers[i])
-            terms[size] = numbers[i]
-            values[size] = _damped(counts[i])
-            size += u(numbers[i] != UNKNOWN)
-        squares = 0.0
-        for i in range(first, size):
-            values[i] *= idf[terms[i]]
-            squares += values[i] * values[i]
-        scale = np.float32(1 / np.sqrt(squares))
-        for i in range(first, size):
-            values[i] *= scale
-        new_offsets[row + 1] = size
-    return new_offsets, terms[:size], values[:size]
-
-
-@kernel
-def _fill_rows(
-    indptr: np.ndarray, classes: np.ndarray, values: np.ndarray, new_indptr: np.ndarray, width: int
-) -> tuple[np.ndarray, ...]:
-    new_classes = np.zeros(new_indptr[-1], np.uint32)
-    new_values = np.zeros(new_indptr[-1], np.float32)
-    for term in range(indptr.size - 1):
-        is_full = new_indptr[term + 1] - new_indptr[term] == width
-        for pair in range(indptr[term], indptr[term + 1]):
-            place = new_indptr[term] + (np.int64(classes[pair]) if is_full else pair - indptr[term])
-            new_classes[place] = classes[pair]
-            new_values[place] = values[pair]
-    return new_classes, new_values
-
-
-@kernel
-def _linear_scores(
-    offsets: np.ndarray, terms: np.ndarray, values: np.ndarray,
-    indptr: np.ndarray, classes: np.ndarray, weights: np.ndarray, bias: np.ndarray,
-) -> np.ndarray:  # fmt: skip
-    width, last = u(bias.size), u(terms.size - 1)
-    scores = np.empty((offsets.size - 1, bias.size))
-    for row in range(offsets.size - 1):
-        sums = scores[row]
-        for label in range(width):
-            sums[label] = bias[label]
-        for i in range(u(offsets[row]), u(offsets[row + 1])):
-            prefetch(indptr, terms[min(i + u(2 * AHEAD), last)])
-            prefetch(weights, indptr[terms[min(i + u(AHEAD), last)]])
-            start, end, value = u(indptr[terms[i]]), u(indptr[terms[i] + u(1)]), values[i]
-            if end - start == width:
-                for label in range(width):
-                    sums[label] += value * weights[start + label]
-            else:
-                for pair in range(start, end):
-                    sums[classes[pair]] += value * weights[pair]
-    return scores

@@ -19,6 +19,7 @@ NUMBER_BITS = u(24)  # a slot of the table is a key and then its term's number
 NUMBER_MASK = u(2**24 - 1)
 MAX_KEYS = 2**24
 UNKNOWN = -1
+BLOCK = 256  # keys that are looked up together
 SPACE = ord(" ")
 FIRST_UNSPACED_SCRIPT = 0x0E00  # Thai: every script before it puts spaces between words
 
@@ -68,7 +69,7 @@ class KeyTable:
     """Numbers keys from 0, in the order in which they are added. Many threads may `find` at once."""
 
     def __init__(self, keys: np.ndarray, room: int = 0) -> None:
-        self._allocate(keys, max(room, keys.size))
+        self._allocate(keys, min(max(room, 3 * keys.size // 2), MAX_KEYS))
 
     @property
     def keys(self) -> np.ndarray:
@@ -97,6 +98,12 @@ def _key(hashed: np.uint64, kind: int) -> np.uint64:
 
 
 @inlined
+def _trigram_key(left: int, middle: int, right: int) -> np.uint64:
+    is_in_word = (middle != SPACE) & (max(left, middle, right) < FIRST_UNSPACED_SCRIPT)
+    return _key(mixed(mixed(u(left << 42 | middle << 21 | right))), WORD_PART if is_in_word else PHRASE)
+
+
+@inlined
 def _home(key: np.uint64, slots: int) -> np.uint64:
     return (key >> u(8)) * u(slots) >> u(32)
 
@@ -114,6 +121,13 @@ def _keys(
     keys = np.empty(most, np.uint64)
     spans = np.empty((most * with_spans, 3), np.int64)
     offsets = np.zeros(token_offsets.size, np.int64)
+
+    def put(size: int, key: np.uint64, start: int, end: int, is_trigram: bool) -> int:
+        keys[u(size)] = key
+        if with_spans:
+            spans[size, 0], spans[size, 1], spans[size, 2] = start, end, is_trigram
+        return size + 1
+
     size = 0
     for row in range(token_offsets.size - 1):
         last_hash, last_start, last_end = u(0), 0, -2
@@ -121,38 +135,22 @@ def _keys(
         for token in range(u(token_offsets[row]), u(token_offsets[row + 1])):
             start, end = signed(starts[token]), signed(ends[token])
             hashed = hash_of(data, start, end)
-            size = _put(keys, spans, size, _key(hashed, TOKEN), start, end, False)
+            size = put(size, _key(hashed, TOKEN), start, end, False)
             if word_pairs and start == last_end + 1:
-                size = _put(keys, spans, size, _key(mixed(mixed(last_hash) + hashed), PHRASE), last_start, end, False)
+                size = put(size, _key(mixed(mixed(last_hash) + hashed), PHRASE), last_start, end, False)
             last_hash, last_start, last_end = hashed, start, end
             text_start, text_end = min(text_start, start), max(text_end, end)
         if trigrams and text_start < text_end:
-            size = _put_trigrams(keys, spans, size, data, text_start, text_end)
+            # One for each character. The text is read with a space at each end, as its inner words have.
+            left, left_start, middle_start = SPACE, text_start - 1, text_start
+            middle, right_start = decode(data, text_start)
+            while middle_start < text_end:
+                right, right_end = decode(data, right_start) if right_start < text_end else (SPACE, text_end + 1)
+                size = put(size, _trigram_key(left, middle, right), left_start, right_end, True)
+                left, middle = middle, right
+                left_start, middle_start, right_start = middle_start, right_start, right_end
         offsets[row + 1] = size
     return offsets, keys[:size], spans[:size]
-
-
-@inlined
-def _put_trigrams(keys: np.ndarray, spans: np.ndarray, size: int, data: np.ndarray, start: int, end: int) -> int:
-    """One trigram for each character. The text is read with a space at each end, as its inner words have."""
-    left, left_start, middle_start = SPACE, start - 1, start
-    middle, right_start = decode(data, start)
-    while middle_start < end:
-        right, right_end = decode(data, right_start) if right_start < end else (SPACE, end + 1)
-        hashed = mixed(mixed(u(left << 42 | middle << 21 | right)))
-        is_in_word = (middle != SPACE) & (max(left, middle, right) < FIRST_UNSPACED_SCRIPT)
-        size = _put(keys, spans, size, _key(hashed, WORD_PART if is_in_word else PHRASE), left_start, right_end, True)
-        left, middle = middle, right
-        left_start, middle_start, right_start = middle_start, right_start, right_end
-    return size
-
-
-@inlined
-def _put(keys: np.ndarray, spans: np.ndarray, size: int, key: np.uint64, start: int, end: int, is_trigram: bool) -> int:
-    keys[u(size)] = key
-    if spans.size:
-        spans[size, 0], spans[size, 1], spans[size, 2] = start, end, is_trigram
-    return size + 1
 
 
 @kernel
@@ -187,15 +185,24 @@ def _count_repeats(offsets: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, .
 def _look_up(keys: np.ndarray, slots: np.ndarray, known: np.ndarray, size: int, room: int) -> tuple[np.ndarray, int]:
     """The number of each key, and the table's new size. New keys are added while the size is below `room`."""
     numbers = np.empty(keys.size, np.int32)
-    for i in range(keys.size):
-        prefetch(slots, _home(keys[u(min(i + 2 * AHEAD, keys.size - 1))], slots.size))
-        key = keys[i]
-        slot = _home(key, slots.size)
-        while (slots[slot] != 0) & (slots[slot] >> NUMBER_BITS != key):
-            slot = slot + u(1) if slot + u(1) < u(slots.size) else u(0)
-        if size < room and slots[slot] == 0:
-            slots[slot] = key << NUMBER_BITS | u(size)
-            known[size] = key
-            size += 1
-        numbers[i] = signed(slots[slot] & NUMBER_MASK) - signed(slots[slot] == 0)
+    unsettled = np.empty(BLOCK, np.uint64)
+    is_adding = size < room
+    for first in range(0, keys.size, BLOCK):
+        count = 0
+        for i in range(u(first), u(min(first + BLOCK, keys.size))):  # the home slot settles most, with no branch
+            prefetch(slots, _home(keys[min(i + u(2 * AHEAD), u(keys.size - 1))], slots.size))
+            entry = slots[_home(keys[i], slots.size)]
+            numbers[i] = signed(entry & NUMBER_MASK) - signed(entry == 0)
+            unsettled[u(count)] = i
+            count += (entry >> NUMBER_BITS != keys[i]) & ((entry != 0) | is_adding)
+        for at in range(count):
+            key = keys[unsettled[at]]
+            slot = _home(key, slots.size)
+            while (slots[slot] != 0) & (slots[slot] >> NUMBER_BITS != key):
+                slot = slot + u(1) if slot + u(1) < u(slots.size) else u(0)
+            if size < room and slots[slot] == 0:
+                slots[slot] = key << NUMBER_BITS | u(size)
+                known[size] = key
+                size += 1
+            numbers[unsettled[at]] = signed(slots[slot] & NUMBER_MASK) - signed(slots[slot] == 0)
     return numbers, size

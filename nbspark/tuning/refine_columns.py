@@ -22,7 +22,8 @@ class Column(NamedTuple):
     class_documents: float
 
     def only(self, is_kept: np.ndarray) -> "Column":
-        return self._replace(terms=self.terms[is_kept], values=self.values[is_kept], documents=self.documents[is_kept])
+        kept = np.flatnonzero(is_kept)
+        return self._replace(terms=self.terms[kept], values=self.values[kept], documents=self.documents[kept])
 
 
 NO_COLUMN = Column(np.empty(0, np.uint32), np.empty(0, np.float32), np.empty(0, np.float32), 0.0, 0.0)

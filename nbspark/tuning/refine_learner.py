@@ -1,16 +1,17 @@
-"""One class against the rest: which weights a class has, how freely each moves, and their training."""
+"""One class against the rest: how freely each weight moves, and the training of the weights."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from nbspark.jit import kernel, u
+from nbspark.jit import kernel
+from nbspark.tuning.refine_class_terms import ClassTerms
 from nbspark.tuning.refine_columns import Column, places_by_class
 from nbspark.tuning.refine_examples import Examples, in_threads
 from nbspark.tuning.refine_lanes import WIDTH
 from nbspark.tuning.refine_rehearsal import Rehearsal
 from nbspark.tuning.refine_solver import STEP, WEIGHT, new_table, restrict, score_rows, solve
-from nbspark.tuning.refine_vectors import MIN_PHRASE_GROUPS, Vectors
+from nbspark.tuning.refine_vectors import Vectors
 
 PASSES = 6
 BIAS_STEP = 0.3
@@ -69,7 +70,12 @@ class Learner:
         """The columns of those problems that are in the final round, and every lane's scores of the judged rows."""
         lesson, vectors = self.lesson, self.lesson.vectors
         scratch = np.zeros(vectors.keys.size, np.uint32)
-        starts = [self._starting_column(problem, scratch) for problem in block]
+        labels = np.array([problem.label for problem in block])
+        counted = {
+            label: ClassTerms.of(lesson.examples, vectors, self.members[label], lesson.start[label], scratch)
+            for label in set(labels.tolist())
+        }
+        starts = [counted[problem.label].starting_column(problem.round) for problem in block]
         places = scratch  # each term's row in the table, or 0 if no lane has it
         table = new_table(1 + _number_terms(np.concatenate([column.terms for column in starts]), places))
         for lane, (problem, column) in enumerate(zip(block, starts, strict=True)):
@@ -81,7 +87,6 @@ class Learner:
         matrix = restrict(*vectors.matrix, rows, places)
         if lesson.rehearsal:
             made_up = np.flatnonzero(rows >= lesson.examples.weights.size)
-            labels = np.array([problem.label for problem in block])
             is_new = np.array([lesson.start[label].class_documents == 0 for label in labels])
             scores = score_rows(*matrix, made_up, table)[:, : len(block)]
             margins = lesson.rehearsal.targets(labels, is_new, scores, lesson.examples.is_multilabel)
@@ -117,31 +122,6 @@ class Learner:
                 targets[np.flatnonzero(folds == problem.round), lane] = 0
         return rows, targets
 
-    def _old_column(self, problem: Problem) -> Column:
-        column = self.lesson.start[problem.label]
-        return column.only(self.lesson.vectors.is_usable[problem.round][column.terms])
-
-    def _starting_column(self, problem: Problem, scratch: np.ndarray) -> Column:
-        """A class has a weight for each term that it had before, and for each usable term of its documents."""
-        examples, vectors = self.lesson.examples, self.lesson.vectors
-        is_usable = vectors.is_usable[problem.round]
-        old = self._old_column(problem)
-        rows = self.members[problem.label]
-        if problem.round != self.final_round:
-            rows = rows[examples.folds[rows] != problem.round]
-        offsets, terms, _ = vectors.matrix
-        terms, documents, groups = _class_terms(
-            offsets, terms, rows, examples.weights, examples.groups, old.terms, scratch
-        )
-        documents[: old.terms.size] += old.documents
-        values = np.zeros(terms.size, np.float32)
-        values[: old.terms.size] = old.values
-        is_kept = is_usable[terms] & ((groups >= MIN_PHRASE_GROUPS) | ~vectors.is_phrase[terms])
-        is_kept[: old.terms.size] = True
-        class_documents = old.class_documents + examples.weights[rows].sum()
-        bias = old.bias if old.class_documents else 2 * class_documents / vectors.documents - 1  # the mean target
-        return Column(terms, values, documents, bias, class_documents).only(is_kept)
-
     def _steps(self, problem: Problem, column: Column) -> np.ndarray:
         """Terms move more freely the larger their naive Bayes log-count ratio, after Wang and Manning's NBSVM."""
         if not column.terms.size:
@@ -155,7 +135,9 @@ class Learner:
         offset = np.float32(np.log((outside_mass + smoothed_mass) / (inside_mass + smoothed_mass)))
         ratios = np.abs(np.log((inside + smoothing) / (outside + smoothing)) + offset)
         steps = np.square((1 + ratios / np.float32(max(ratios.mean(dtype=np.float64), 1e-6))) / 2)
-        earlier = self._old_column(problem).documents / np.float32(self.lesson.usual_weight)
+        old = self.lesson.start[problem.label]
+        is_kept = self.lesson.vectors.is_usable[problem.round][old.terms]
+        earlier = old.documents[is_kept] / np.float32(self.lesson.usual_weight)
         steps[: earlier.size] /= 1 + SETTLING * np.log1p(earlier)
         return steps
 
@@ -169,40 +151,3 @@ def _number_terms(terms: np.ndarray, places: np.ndarray) -> int:
             size += 1
             places[term] = size
     return size
-
-
-@kernel
-def _class_terms(
-    offsets: np.ndarray, terms: np.ndarray, rows: np.ndarray, weights: np.ndarray, groups: np.ndarray,
-    old_terms: np.ndarray, places: np.ndarray,
-) -> tuple[np.ndarray, ...]:  # fmt: skip
-    """The old terms and then the others of these rows, with how many of the rows' documents and groups have each.
-
-    The rows of a group must adjoin. `places` is scratch space for every term, all zeros before and after.
-    """
-    most = old_terms.size
-    for row in rows:
-        most += offsets[row + 1] - offsets[row]
-    found = np.empty(min(most, places.size) + 2, np.uint32)
-    documents = np.zeros(found.size, np.float32)
-    seen = np.zeros((found.size, 2), np.int32)  # in how many groups, and the last of them
-    size = group = 0
-    for term in old_terms:
-        size += 1
-        places[term] = size
-        found[size] = term
-    for at, row in enumerate(rows):
-        group += at == 0 or groups[row] != groups[rows[at - 1]]
-        for i in range(u(offsets[row]), u(offsets[row + 1])):
-            term = terms[i]
-            is_new = places[term] == 0
-            size += is_new
-            place = u(size) if is_new else u(places[term])
-            places[term] = place
-            found[place] = term
-            documents[place] += weights[row]
-            seen[place, 0] += seen[place, 1] != group
-            seen[place, 1] = group
-    for place in range(1, size + 1):
-        places[found[place]] = 0
-    return found[1 : size + 1], documents[1 : size + 1], seen[1 : size + 1, 0]

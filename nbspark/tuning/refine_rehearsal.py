@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nbspark.model.refinement import unit_vectors
+from nbspark.model.refinement_scoring import Matrix
 from nbspark.text.strings import offsets_from
 from nbspark.tuning.refine_columns import Column
-from nbspark.tuning.refine_solver import Matrix
 
 
 class Rehearsal(NamedTuple):
@@ -48,6 +47,6 @@ def make_rehearsal(columns: list[Column], idf: np.ndarray, usual_weight: float, 
             cells.append(rows << 32 | dealt)
     distinct, counts = np.unique(np.concatenate(cells), return_counts=True)
     offsets = offsets_from(np.bincount(distinct >> 32, minlength=sizes.sum()))
-    matrix = Matrix(*unit_vectors(offsets, distinct.astype(np.int32), counts.astype(np.uint32), idf))
+    matrix = Matrix.of_bags(offsets, distinct.astype(np.int32), counts.astype(np.uint32), idf)
     classes = np.repeat(np.arange(sizes.size), sizes)
     return Rehearsal(matrix, classes, real[classes] / sizes[classes])

@@ -4,8 +4,6 @@ Each lane minimises  Σ_t (w_t − start_t)² / (2 step_t)  +  Σ_i cost_i · ma
 A term's step says how freely its weight moves, and a step of 0 holds it still. The bias is term 0.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from nbspark.jit import AHEAD, inlined, kernel, prefetch, u
@@ -15,18 +13,6 @@ from nbspark.tuning.refine_lanes import WIDTH, add_product, load, spread, store
 WEIGHT, STEP = 0, 1
 CACHE_LINE = 64
 SLACK = 0.1  # a document this far beyond its margin in every lane is unlikely to matter soon
-
-
-class Matrix(NamedTuple):
-    """Documents × terms, in CSR form."""
-
-    offsets: np.ndarray
-    terms: np.ndarray
-    values: np.ndarray
-
-    def followed_by(self, other: "Matrix") -> "Matrix":
-        offsets = np.append(self.offsets, self.offsets[-1] + other.offsets[1:])
-        return Matrix(offsets, np.append(self.terms, other.terms), np.append(self.values, other.values))
 
 
 def new_table(terms: int) -> np.ndarray:

@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from nbspark.jit import AHEAD, kernel, prefetch, u
-from nbspark.model.refinement import Refinement, inverse_frequencies, unit_vectors
+from nbspark.model.refinement import Refinement
+from nbspark.model.refinement_scoring import Matrix, inverse_frequencies
 from nbspark.model.refinement_terms import UNKNOWN, KeyTable, is_phrase, token_keys
 from nbspark.text.strings import Strings
 from nbspark.tuning.refine_examples import Examples, RefineSettings, TermBags, in_threads
-from nbspark.tuning.refine_solver import Matrix
 
 MIN_PHRASE_GROUPS = 2  # the phrases of one document, or of its near-copies, would spell it out
 DOCUMENTS, GROUPS, LAST_GROUP = range(3)
@@ -59,7 +59,7 @@ def vectorize(
         term_documents[:, :old_terms] += previous.weights.term_documents
         documents += previous.documents
     idf = inverse_frequencies(term_documents[-1], documents)
-    matrix = Matrix(*unit_vectors(bags.offsets, bags.numbers, bags.counts, idf))
+    matrix = Matrix.of_bags(bags.offsets, bags.numbers, bags.counts, idf)
     if settings.selected is not None:
         for number in range(folds + 1):
             is_own = number < min(folds, len(settings.selected_by_fold))
