@@ -16,7 +16,7 @@ from nbspark.evaluation import metrics
 from nbspark.jit import kernel, u
 from nbspark.text.strings import offsets_from
 
-# Each class has an equal share of TOTAL_THRESHOLDS, within these bounds. With k of them the error is about 1/k at worst.
+# Each class has an equal share of TOTAL_THRESHOLDS, within these bounds. With k, the error is at worst about 1/k.
 TOTAL_THRESHOLDS = 2**21
 MIN_THRESHOLDS = 2_000
 MAX_THRESHOLDS = 2**15
