@@ -58,17 +58,18 @@ class _Entries(NamedTuple):
 
 
 class PartitionCounter:
-    """With `counting` off it keeps only the stats and the sample, which is all that validation documents need."""
+    """With no shards it keeps only the stats and the sample, which is all that validation documents need."""
 
-    def __init__(self, tokenizer: Tokenizer, sampler: Sampler | None, counting: bool = True) -> None:
-        self._accumulator = CountAccumulator(tokenizer) if counting else None
+    def __init__(self, tokenizer: Tokenizer, sampler: Sampler | None, shards: int) -> None:
+        self._accumulator = CountAccumulator(tokenizer) if shards else None
+        self._shards = shards
         self._sampler = sampler
         self._stats = CorpusStats()
         self._spellings = Vocabulary()
         self._totals = np.zeros((0, 2), np.int64)  # for each spelling: its documents, and their weight
 
-    def count(self, batches: Iterable[Documents]) -> Iterator[Counts]:
-        """Counts whose sum is the partition's: some whenever they outgrow their memory, and the rest at the end."""
+    def count(self, batches: Iterable[Documents]) -> Iterator[tuple[int, Counts]]:
+        """The counts with their shards: some whenever they outgrow their memory, and the rest at the end."""
         for documents in batches:
             entries = self._entries(documents)
             weights = entries.copies * np.repeat(documents.weights, np.diff(entries.offsets))
@@ -80,12 +81,12 @@ class PartitionCounter:
                     continue
                 self._accumulator.add(texts, entries.offsets[rows.start : rows.stop + 1], entries.spellings, weights)
                 if self._accumulator.is_full:
-                    yield self._accumulator.pop(self._names())
+                    yield from self._accumulator.pop_shards(self._names(), self._shards)
             self._stats.hash_sum += _hash_sum(documents, hashes)
             if self._sampler is not None:
                 self._sampler.add(documents, hashes)
         if self._accumulator is not None:
-            yield self._accumulator.pop(self._names())
+            yield from self._accumulator.pop_shards(self._names(), self._shards)
 
     def stats(self) -> CorpusStats:
         for name, (documents, weight) in zip(self._names(), self._totals.tolist(), strict=True):

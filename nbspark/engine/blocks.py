@@ -50,7 +50,3 @@ def blocks_of(batches: Batches) -> Iterator[Block]:
         numbers = [batch.column(name).to_pylist() for name in SCHEMA.names[:-1]]
         contents = (cell.as_buffer() for cell in batch.column("block"))
         yield from map(Block._make, zip(*numbers, contents, strict=True))
-
-
-def split_into_blocks(counts: Counts, shards: int) -> Iterator[Block]:
-    return (Block.of(shard, part) for shard, part in counts.split(shards))

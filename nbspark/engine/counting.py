@@ -17,7 +17,7 @@ import pyarrow as pa
 from nbspark.counts.corpus_stats import CorpusStats, PartitionCounter
 from nbspark.counts.documents import Documents
 from nbspark.counts.sample import Sample, Sampler
-from nbspark.engine.blocks import SCHEMA, Block, blocks_of, split_into_blocks
+from nbspark.engine.blocks import SCHEMA, Block, blocks_of
 from nbspark.engine.seam import Batches, Dataset
 from nbspark.engine.sharded import ShardedCounts, shard_count
 from nbspark.engine.summing import add_up
@@ -65,8 +65,7 @@ def count_documents(documents: Dataset, settings: PassSettings, min_shards: int 
 
 def _sample_again(documents: Dataset, settings: PassSettings, bounds: Any) -> Sample | None:
     """A partition that held far more than its share of the sample could not send it all, and now knows what to send."""
-    only_sampling = PassSettings(settings.tokens, settings.label_type, settings.sample_megabytes, counting=False)
-    steps = _Steps(only_sampling, shards=0, partitions=documents.partitions, groups=1, sample_bounds=bounds)
+    steps = _Steps(settings, shards=0, partitions=documents.partitions, groups=1, sample_bounds=bounds)
     return steps.unpack(documents.map_numbered(steps.count, SCHEMA).collect())[1]
 
 
@@ -92,13 +91,13 @@ class _Steps:
         tokenizer = Tokenizer(self.settings.tokens)
         megabytes = self.settings.sample_megabytes
         sampler = Sampler(self.partitions, self.sample_bounds, megabytes) if megabytes else None
-        counter = PartitionCounter(tokenizer, sampler, self.settings.counting)
+        counter = PartitionCounter(tokenizer, sampler, self.shards)
         tokens = 0
-        for counts in counter.count(Documents.of(batch, tokenizer, self.settings.label_type) for batch in batches):
-            for block in split_into_blocks(counts, self.shards):
-                tokens += block.tokens
-                yield block.row()
-            del counts  # or they would stay in memory while the next are gathered
+        documents = (Documents.of(batch, tokenizer, self.settings.label_type) for batch in batches)
+        for shard, counts in counter.count(documents):
+            block = Block.of(shard, counts)
+            tokens += block.tokens
+            yield block.row()
         stats = counter.stats()
         stats.tokens = tokens
         yield Block.other(self.shards + partition % self.groups, pickle.dumps(stats)).row()

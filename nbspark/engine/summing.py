@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, starmap
 
 import pyarrow as pa
 
 from nbspark.counts.table import Counts
-from nbspark.engine.blocks import SCHEMA, Block, blocks_of, split_into_blocks
+from nbspark.engine.blocks import SCHEMA, Block, blocks_of
 from nbspark.engine.seam import Batches, Dataset
 from nbspark.engine.sharded import ShardedCounts
 
@@ -60,7 +60,7 @@ def _numbered(counts: ShardedCounts, source: int, shards: int) -> Dataset:
 
     def number(batches: Batches) -> Iterator[pa.RecordBatch]:
         for block in blocks_of(batches):
-            for piece in split_into_blocks(block.counts(), shards) if needs_splitting else [block]:
+            for piece in starmap(Block.of, block.counts().split(shards)) if needs_splitting else [block]:
                 yield pa.record_batch([*piece.row().columns, [source]], schema=_NUMBERED)
 
     return counts.blocks.map(number, _NUMBERED)

@@ -1,7 +1,7 @@
 """Merging: add up the counts of several models."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import fields, replace
 
 from nbspark.engine.seam import Engine
 from nbspark.engine.sharded import ShardedCounts, grown_shard_count
@@ -75,9 +75,10 @@ def _adopt_batches(pending: PendingVersion, sources: Sequence[StoredVersion]) ->
 
 
 def _refuse_unlike_tokens(sources: Sequence[StoredVersion]) -> None:
-    first = asdict(sources[0].manifest.metadata.tokens)
+    first = sources[0].manifest.metadata.tokens
+    names = [field.name for field in fields(first) if field.compare]
     for folder, manifest in sources:
-        unlike = [name for name, value in asdict(manifest.metadata.tokens).items() if value != first[name]]
+        unlike = [name for name in names if getattr(manifest.metadata.tokens, name) != getattr(first, name)]
         if unlike:
             causes = ("they follow the token rules of different releases" if n == "rules" else flag(n) for n in unlike)
             raise InputError(

@@ -14,7 +14,6 @@ from nbspark.store.manifest import Batch, Manifest
 from nbspark.store.pending import pending_version
 from nbspark.tuning import fitting
 from nbspark.tuning.updating import carried_over, fit_updated
-from nbspark.tuning.updating import carried_over, fit_updated
 from nbspark.workflows.batches import next_batches, reason_not_to_add, refuse_unknown_batches
 from nbspark.workflows.counting import CountedCorpus, counting
 from nbspark.workflows.gate import Gate

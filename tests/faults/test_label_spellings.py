@@ -68,7 +68,9 @@ def test_an_update_lists_its_new_classes(call):
     assert call("update", csv("b.csv", "good", "inedible"), "--model", "m", "--json").get("new_classes") == ["inedible"]
 
 
-@pytest.mark.parametrize(("rows", "suspect"), [("rice,NA\ntea,NA\n", "'NA' (2)"), ("tweet,polarity\n", "'polarity' (1)")])
+@pytest.mark.parametrize(
+    ("rows", "suspect"), [("rice,NA\ntea,NA\n", "'NA' (2)"), ("tweet,polarity\n", "'polarity' (1)")]
+)
 def test_a_class_that_looks_like_an_accident_is_pointed_out(call, rows, suspect):
     shown = call("train", csv("a.csv", "good", "bad", rows), "--model", "m")
     assert suspect in shown and "good" in shown

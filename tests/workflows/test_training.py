@@ -11,7 +11,7 @@ from sklearn import metrics
 
 import nbspark
 from nbspark.errors import InputError, QualityError
-from nbspark.files.locations import is_connect
+from nbspark.spark.compat import is_connect
 
 core = pytest.mark.core
 ROWS, TESTS = reference.corpus(400), reference.corpus(150, seed=1)
