@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from nbspark.cli.terminal import progress_bar
@@ -102,14 +101,22 @@ class Run(ExitStack):
 
 
 def _start_local() -> "Engine":
-    if "pandas" not in sys.modules:
-        # pyarrow imports pandas at its first conversion, which takes a third of a second, unless it finds none.
-        sys.modules["pandas"] = None  # type: ignore[assignment]
-        import_module("pyarrow").scalar(0)
-        del sys.modules["pandas"]
+    import pyarrow as pa
+
+    # pyarrow imports pandas at its first conversion, which takes a third of a second, unless it finds none.
+    hider = _PandasHider()
+    sys.meta_path.insert(0, hider)
+    pa.array([0])
+    sys.meta_path.remove(hider)
     from nbspark.engine.local import LocalEngine
 
     return LocalEngine()
+
+
+class _PandasHider:
+    def find_spec(self, name: str, *_: Any) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
 
 
 def _load_kernels() -> None:
