@@ -1,6 +1,6 @@
 """Everything about a model except its counts and weights, and how that is written as JSON."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
 from nbspark.errors import ModelError
@@ -100,4 +100,4 @@ def refuse_newer(stored: dict[str, Any], where: object) -> None:
 
 def _without_defaults(settings: TokenSettings | ModelSettings) -> dict[str, Any]:
     values = asdict(settings)
-    return {name: values[name] for name, (_, default) in settings.declared().items() if values[name] != default}
+    return {field.name: values[field.name] for field in fields(settings) if values[field.name] != field.default}

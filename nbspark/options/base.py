@@ -78,7 +78,8 @@ class Options:
     @classmethod
     def declared(cls) -> dict[str, tuple[Option, Any]]:
         """Each option with its default."""
-        return {field.name: (field.metadata["option"], field.default) for field in dataclasses.fields(cls)}
+        fields = (field for field in dataclasses.fields(cls) if field.metadata)  # the others are stored, but no flags
+        return {field.name: (field.metadata["option"], field.default) for field in fields}
 
     @classmethod
     def among(cls: type[Group], given: Mapping[str, Any]) -> Group:

@@ -1,7 +1,7 @@
 """The options that shape a model and its predictions."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from nbspark.errors import InputError
@@ -63,6 +63,12 @@ class ModelSettings(Options):
     min_recall: float | None = option(
         None, float, "Predict --positive often enough to reach this recall.", minimum=0, maximum=1, metavar="R"
     )
+    fixed_terms: bool = False  # no flag: --tokenizer or --ngrams was given, so refinement adds no terms of its own
+
+    @classmethod
+    def among(cls, given: Mapping[str, Any]) -> "ModelSettings":
+        fixed_terms = any(given.get(name) is not None for name in ("tokenizer", "ngrams"))
+        return replace(super().among(given), fixed_terms=fixed_terms)
 
     def __post_init__(self) -> None:
         super().__post_init__()

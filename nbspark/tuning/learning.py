@@ -13,7 +13,6 @@ from nbspark.model.metadata import ModelMetadata
 from nbspark.model.refinement import Refinement
 from nbspark.model.tuned import Candidate, Fallback, Tuning
 from nbspark.model.variants import variant_named
-from nbspark.options.tokens import TokenSettings
 from nbspark.text.tokenizer import Tokenizer
 from nbspark.tuning.assessing import HeldOut, HeldScores
 from nbspark.tuning.choice import Search, candidate_of, with_most_terms
@@ -88,15 +87,19 @@ class Round:
         sample = self.sample
         classes = metadata.classes
         settings = metadata.settings
-        weights = sample.weights
-        if settings.priors not in (None, "empirical") and not classes.is_multilabel:
-            weights = weights * (classes.priors(settings.priors) / classes.priors(None))[sample.label_numbers]
         labelled = sample.texts, sample.label_offsets, sample.label_numbers
-        examples = Examples(*labelled, weights, sample.groups, sample.folds, classes.names, classes.is_multilabel)
+        dealt = sample.weights, sample.groups, sample.folds
+        examples = Examples(*labelled, *dealt, classes.names, classes.is_multilabel)
 
-        default_tokens = TokenSettings()
-        has_default_terms = (metadata.tokens.tokenizer, metadata.tokens.ngrams) == (default_tokens.tokenizer, 1)
-        options = RefineSettings(has_default_terms, settings.min_docs, settings.refine_mb)
+        has_default_tokens = metadata.tokens.tokenizer == "unicode" and metadata.tokens.ngrams == 1
+        options = RefineSettings(
+            richer=has_default_tokens and not settings.fixed_terms,
+            min_docs=settings.min_docs,
+            megabytes=settings.refine_mb,
+            every_fold=settings.positive is not None,
+        )
+        if settings.priors not in (None, "empirical") and not classes.is_multilabel:
+            options = options._replace(class_costs=classes.priors(settings.priors) / classes.priors(None))
         if settings.select != "none":
             selected = in_use(counts, classes.sizes, settings, classes.weight_unit).terms
             by_fold = [terms_by_part[fold % len(terms_by_part)] for fold in range(FOLDS) if terms_by_part]
