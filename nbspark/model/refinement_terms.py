@@ -68,6 +68,8 @@ def is_phrase(keys: np.ndarray) -> np.ndarray:
 class KeyTable:
     """Numbers keys from 0, in the order in which they are added. Many threads may `find` at once."""
 
+    _size: int
+
     def __init__(self, keys: np.ndarray, room: int = 0) -> None:
         self._allocate(keys, min(max(room, 3 * keys.size // 2), MAX_KEYS))
 

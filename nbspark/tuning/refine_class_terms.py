@@ -90,6 +90,6 @@ def _tally(
             if fold >= 0:
                 tallies[place, u(fold), DOCUMENTS] += weight
                 tallies[place, u(fold), GROUPS] += is_new_group
-    for place in range(1, size + 1):
-        places[found[place]] = 0
+    for term in found[1 : size + 1]:
+        places[term] = 0
     return found[1 : size + 1], tallies[1 : size + 1]
