@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 MAX_SCORE = 1e6  # stands in for an infinite score, in sums that need finite ones
+KNEE = -0.7  # refined scores of absent labels crowd below this, near the margin, and need a steeper slope
 
 
 class Calibration(NamedTuple):
@@ -38,13 +39,12 @@ class LabelCalibration(NamedTuple):
 
 
 def label_features(scores: np.ndarray, lengths: np.ndarray, power: float) -> list[np.ndarray]:
-    """A constant, each label's score, its distance below the document's best score, and whether it is the best.
+    """A constant, each label's score, its distance below the document's best score, and the score cut off below.
 
     Each is documents × labels, or broadcasts to that. asinh tames the huge log odds that naive Bayes gives.
     """
     tamed = np.arcsinh(np.clip(scores, -MAX_SCORE, MAX_SCORE) * np.maximum(lengths, 1)[:, None] ** power)
-    gaps = tamed - tamed.max(axis=1, keepdims=True)
-    return [np.ones((1, 1)), tamed, gaps, gaps == 0]
+    return [np.ones((1, 1)), tamed, tamed - tamed.max(axis=1, keepdims=True), np.maximum(tamed, KNEE)]
 
 
 def sigmoid(log_odds: np.ndarray) -> np.ndarray:

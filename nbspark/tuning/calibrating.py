@@ -10,8 +10,8 @@ MAX_STEPS = 40
 TOLERANCE = 1e-7  # on the loss, for each document
 MAX_RIVALS = 40  # classes further down than this hold too little probability to matter
 POWER_PRIOR = 1.0  # pulls the power of the length towards 0, which matters only for a few dozen documents
-OFFSET_PRIOR = 2.0  # pulls each label's offset towards 0
-SLOPE_PRIOR = 0.05
+OFFSET_PRIOR = 0.2  # times the number of labels: the more there are, the fewer documents each offset rests on
+SLOPE_PRIOR = 0.01
 LEADING_LABELS = 12  # a document's best labels all take part in the fit, and a sample of its others
 OTHER_LABELS = 24
 
@@ -71,7 +71,7 @@ def calibrate_labels(
     cell_weights *= weights[documents]
     targets = truth[documents, labels].astype(float)
     shared = len(features)
-    priors = np.append(np.full(shared, SLOPE_PRIOR), np.full(len(names), OFFSET_PRIOR))
+    priors = np.append(np.full(shared, SLOPE_PRIOR), np.full(len(names), OFFSET_PRIOR * len(names)))
 
     def objective(point: np.ndarray) -> tuple[float, Callable[[], np.ndarray]]:
         log_odds = point[:shared] @ inputs + point[shared:][labels]
@@ -82,7 +82,7 @@ def calibrate_labels(
             errors = cell_weights * (chance - targets)
             spreads = cell_weights * chance * (1 - chance)
             gradient = np.append(inputs @ errors, np.bincount(labels, errors, len(names))) + priors * point
-            diagonal = np.bincount(labels, spreads, len(names)) + OFFSET_PRIOR
+            diagonal = np.bincount(labels, spreads, len(names)) + priors[shared:]
             cross = np.array([np.bincount(labels, row * spreads, len(names)) for row in inputs])
             curvature = (inputs * spreads) @ inputs.T + SLOPE_PRIOR * np.eye(shared) - (cross / diagonal) @ cross.T
             slopes = np.linalg.solve(curvature, gradient[:shared] - cross @ (gradient[shared:] / diagonal))
