@@ -41,7 +41,7 @@ def calibrate(scores: np.ndarray, lengths: np.ndarray, truth: np.ndarray, weight
     start = -np.log(lead.mean())
 
     def objective(point: np.ndarray) -> tuple[float, Callable[[], np.ndarray]]:
-        factors = np.exp(point @ inputs)
+        factors = np.exp(point[0] + point[1] * inputs[1])
         odds = np.exp(rivals * factors)
         mass = odds.sum(axis=0)
         log_odds = factors * lead - np.log(mass)  # of the winner against all the others
@@ -49,8 +49,8 @@ def calibrate(scores: np.ndarray, lengths: np.ndarray, truth: np.ndarray, weight
         def step() -> np.ndarray:
             slopes = inputs * (factors * (lead - np.einsum("kd,kd->d", odds, rivals) / mass))
             chance = sigmoid(log_odds)
-            gradient = slopes @ (weights * (chance - targets)) + [0, POWER_PRIOR * point[1]]
-            curvature = (slopes * (weights * chance * (1 - chance))) @ slopes.T + np.diag([1e-9, POWER_PRIOR])
+            gradient = _products(slopes, weights * (chance - targets)) + [0, POWER_PRIOR * point[1]]
+            curvature = _gram(slopes, weights * chance * (1 - chance)) + np.diag([1e-9, POWER_PRIOR])
             return np.clip(np.linalg.solve(curvature, gradient), -1, 1)
 
         is_sane = abs(point[0] - start) <= 12 and abs(point[1]) <= 2
@@ -74,21 +74,21 @@ def calibrate_labels(
     priors = np.append(np.full(shared, SLOPE_PRIOR), np.full(len(names), OFFSET_PRIOR * len(names)))
 
     def objective(point: np.ndarray) -> tuple[float, Callable[[], np.ndarray]]:
-        log_odds = point[:shared] @ inputs + point[shared:][labels]
+        log_odds = np.einsum("f,fc->c", point[:shared], inputs) + point[shared:][labels]
 
         def step() -> np.ndarray:
             """The offsets' block of the Hessian is diagonal, so they are eliminated first."""
             chance = sigmoid(log_odds)
             errors = cell_weights * (chance - targets)
             spreads = cell_weights * chance * (1 - chance)
-            gradient = np.append(inputs @ errors, np.bincount(labels, errors, len(names))) + priors * point
+            gradient = np.append(_products(inputs, errors), np.bincount(labels, errors, len(names))) + priors * point
             diagonal = np.bincount(labels, spreads, len(names)) + priors[shared:]
             cross = np.array([np.bincount(labels, row * spreads, len(names)) for row in inputs])
-            curvature = (inputs * spreads) @ inputs.T + SLOPE_PRIOR * np.eye(shared) - (cross / diagonal) @ cross.T
-            slopes = np.linalg.solve(curvature, gradient[:shared] - cross @ (gradient[shared:] / diagonal))
+            curvature = _gram(inputs, spreads) + SLOPE_PRIOR * np.eye(shared) - _gram(cross, 1 / diagonal)
+            slopes = np.linalg.solve(curvature, gradient[:shared] - _products(cross, gradient[shared:] / diagonal))
             return np.append(slopes, (gradient[shared:] - slopes @ cross) / diagonal)
 
-        return _log_loss(log_odds, targets, cell_weights) + priors @ point**2 / 2, step
+        return _log_loss(log_odds, targets, cell_weights) + (priors * point**2).sum() / 2, step
 
     point = _minimize(objective, np.zeros(priors.size), weights.sum())
     offsets = dict(zip(names, point[shared:].round(3).tolist(), strict=True))
@@ -108,7 +108,16 @@ def _cells_to_fit(scores: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np
 
 
 def _log_loss(log_odds: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> float:
-    return float(weights @ (np.logaddexp(0, log_odds) - targets * log_odds))
+    return float((weights * (np.logaddexp(0, log_odds) - targets * log_odds)).sum())
+
+
+def _products(rows: np.ndarray, vector: np.ndarray) -> np.ndarray:
+    """rows @ vector. BLAS is avoided here and in `_gram`: waking its threads takes longer than these sums."""
+    return np.einsum("ij,j->i", rows, vector)
+
+
+def _gram(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,kj->ik", rows * weights, rows)
 
 
 def _minimize(objective: Objective, point: np.ndarray, documents: float) -> np.ndarray:
