@@ -21,6 +21,9 @@ MAX_KEYS = 2**24
 UNKNOWN = -1
 BLOCK = 256  # keys that are looked up together
 SPACE = ord(" ")
+EDGE = u(1)  # stands for the start and the end of a text, which pair with its first and last tokens
+PLAIN, TRIGRAM, OPENING, CLOSING = range(4)
+FORMS = ("{}", "[{}]", "^{}", "{}$")  # how each of those is written
 FIRST_UNSPACED_SCRIPT = 0x0E00  # Thai: every script before it puts spaces between words
 
 
@@ -45,14 +48,13 @@ def bag_terms(tokens: Tokens, rules: TermRules) -> KeyBags:
 
 
 def spell_terms(tokens: Tokens, rules: TermRules) -> dict[int, str]:
-    """How each term of one document is written, by key. A trigram stands in square brackets."""
+    """How each term of one document is written, by key."""
     data, starts, ends = tokens.strings.padded()
     _, keys, spans = _keys(data, starts, ends, tokens.offsets, *rules, True)
     content = b" " + data[: ends.max(initial=0)].tobytes() + b" "
     spellings = {}
-    for key, (start, end, is_trigram) in zip(keys.tolist(), spans.tolist(), strict=True):
-        spelling = content[start + 1 : end + 1].decode()
-        spellings[key] = f"[{spelling}]" if is_trigram else spelling
+    for key, (start, end, form) in zip(keys.tolist(), spans.tolist(), strict=True):
+        spellings[key] = FORMS[form].format(content[start + 1 : end + 1].decode())
     return spellings
 
 
@@ -100,6 +102,11 @@ def _key(hashed: np.uint64, kind: int) -> np.uint64:
 
 
 @inlined
+def _pair_key(left: np.uint64, right: np.uint64) -> np.uint64:
+    return _key(mixed(mixed(left) + right), PHRASE)
+
+
+@inlined
 def _trigram_key(left: int, middle: int, right: int) -> np.uint64:
     is_in_word = (middle != SPACE) & (max(left, middle, right) < FIRST_UNSPACED_SCRIPT)
     return _key(mixed(mixed(u(left << 42 | middle << 21 | right))), WORD_PART if is_in_word else PHRASE)
@@ -117,17 +124,17 @@ def _keys(
 ) -> tuple[np.ndarray, ...]:  # fmt: skip
     """Each document's offset, and the key of every occurrence of a term.
 
-    If asked, also each occurrence's span: its start and end in `data`, and whether it is a trigram.
+    If asked, also each occurrence's span: its start and end in `data`, and its place in FORMS.
     """
-    most = 2 * starts.size + data.size * trigrams
+    most = 2 * starts.size + token_offsets.size + data.size * trigrams
     keys = np.empty(most, np.uint64)
     spans = np.empty((most * with_spans, 3), np.int64)
     offsets = np.zeros(token_offsets.size, np.int64)
 
-    def put(size: int, key: np.uint64, start: int, end: int, is_trigram: bool) -> int:
+    def put(size: int, key: np.uint64, start: int, end: int, form: int) -> int:
         keys[u(size)] = key
         if with_spans:
-            spans[size, 0], spans[size, 1], spans[size, 2] = start, end, is_trigram
+            spans[size, 0], spans[size, 1], spans[size, 2] = start, end, form
         return size + 1
 
     size = 0
@@ -137,18 +144,22 @@ def _keys(
         for token in range(u(token_offsets[row]), u(token_offsets[row + 1])):
             start, end = signed(starts[token]), signed(ends[token])
             hashed = hash_of(data, start, end)
-            size = put(size, _key(hashed, TOKEN), start, end, False)
+            size = put(size, _key(hashed, TOKEN), start, end, PLAIN)
             if word_pairs and start == last_end + 1:
-                size = put(size, _key(mixed(mixed(last_hash) + hashed), PHRASE), last_start, end, False)
+                size = put(size, _pair_key(last_hash, hashed), last_start, end, PLAIN)
+            elif word_pairs and text_end == 0:
+                size = put(size, _pair_key(EDGE, hashed), start, end, OPENING)
             last_hash, last_start, last_end = hashed, start, end
             text_start, text_end = min(text_start, start), max(text_end, end)
+        if word_pairs and text_end > 0:
+            size = put(size, _pair_key(last_hash, EDGE), last_start, last_end, CLOSING)
         if trigrams and text_start < text_end:
             # One for each character. The text is read with a space at each end, as its inner words have.
             left, left_start, middle_start = SPACE, text_start - 1, text_start
             middle, right_start = decode(data, text_start)
             while middle_start < text_end:
                 right, right_end = decode(data, right_start) if right_start < text_end else (SPACE, text_end + 1)
-                size = put(size, _trigram_key(left, middle, right), left_start, right_end, True)
+                size = put(size, _trigram_key(left, middle, right), left_start, right_end, TRIGRAM)
                 left, middle = middle, right
                 left_start, middle_start, right_start = middle_start, right_start, right_end
         offsets[row + 1] = size

@@ -27,6 +27,7 @@ SPARE_WORK = 24_000_000  # more folds than one are held out only while the work 
 MIN_BLOCKS = 2  # which run side by side
 MAX_REHEARSED_TERMS = 2_000_000
 MIN_RIVALS = 500
+MAX_BALANCING_COST = 8
 
 
 class HeldOutScores(NamedTuple):
@@ -99,17 +100,29 @@ def _plan_lesson(examples: Examples, vectors: Vectors, settings: RefineSettings,
     rivals = min(max(int(np.searchsorted(vectors.matrix.offsets, entries)), MIN_RIVALS), examples.weights.size)
     usual_weight = previous.usual_weight if previous else float(np.median(examples.weights))
     start = columns_of(previous, examples.names)
-    weights = examples.weights
-    if settings.class_costs is not None:
-        weights = weights * settings.class_costs[examples.label_numbers]
+    owners = examples.label_owners
+    class_costs = settings.class_costs
+    if class_costs is None:
+        sizes = np.bincount(examples.label_numbers, examples.weights[owners], len(start))
+        class_costs = _balancing_costs(sizes + [column.class_documents for column in start])
+    costs = np.full(examples.weights.size, class_costs.min())
+    np.maximum.at(costs, owners, class_costs[examples.label_numbers])  # with several labels, the rarest decides
+    costs *= examples.weights
     rehearsal = None
     if previous:
         rehearsal = make_rehearsal(start, vectors.idf, usual_weight, min(entries // 2, MAX_REHEARSED_TERMS))
         vectors = vectors._replace(matrix=vectors.matrix.followed_by(rehearsal.matrix))
-        weights = np.append(weights, rehearsal.weights)
-    return Lesson(
-        examples, vectors, start, rehearsal, usual_weight, (weights / usual_weight).astype(np.float32), rivals
-    )
+        costs = np.append(costs, rehearsal.weights * class_costs[rehearsal.classes])
+    return Lesson(examples, vectors, start, rehearsal, usual_weight, (costs / usual_weight).astype(np.float32), rivals)
+
+
+def _balancing_costs(sizes: np.ndarray) -> np.ndarray:
+    """A class's documents count for more by the root of its rarity, or else a small class would seldom be predicted."""
+    ascending = np.sort(sizes)
+    typical = ascending[np.searchsorted(np.cumsum(ascending), sizes.sum() / 2)]  # the class of the median document
+    if not typical:
+        return np.ones(sizes.size)
+    return np.sqrt(typical / np.maximum(sizes, typical / MAX_BALANCING_COST**2))
 
 
 def _label_matrix(examples: Examples, rows: np.ndarray) -> np.ndarray:
@@ -117,5 +130,5 @@ def _label_matrix(examples: Examples, rows: np.ndarray) -> np.ndarray:
     places = np.full(examples.weights.size, rows.size)  # the other examples go to a spare row
     places[rows] = np.arange(rows.size)
     is_true = np.zeros((rows.size + 1, len(examples.names)), bool)
-    is_true[np.repeat(places, np.diff(examples.label_offsets)), examples.label_numbers] = True
+    is_true[places[examples.label_owners], examples.label_numbers] = True
     return is_true[:-1]

@@ -30,6 +30,11 @@ class Examples(NamedTuple):
     names: tuple[str, ...]
     is_multilabel: bool
 
+    @property
+    def label_owners(self) -> np.ndarray:
+        """The row of each of `label_numbers`."""
+        return np.repeat(np.arange(self.weights.size), np.diff(self.label_offsets))
+
 
 class RefineSettings(NamedTuple):
     richer: bool = True  # whether word pairs and trigrams may be added to the tokens
@@ -38,7 +43,7 @@ class RefineSettings(NamedTuple):
     selected: pa.Array | None = None  # the only terms that may be used
     selected_by_fold: Sequence[pa.Array] = ()  # what would have been selected without each fold
     every_fold: bool = False  # hold out each fold even where that takes longer, as an operating point needs
-    class_costs: np.ndarray | None = None  # how much more each class's documents matter, as priors ask
+    class_costs: np.ndarray | None = None  # how much each class's documents matter, where priors are given
 
 
 class TermBags(NamedTuple):

@@ -46,7 +46,7 @@ class Learner:
         self.judged = judged
         examples, vectors = lesson.examples, lesson.vectors
         self.final_round = len(vectors.is_usable) - 1
-        owners = np.repeat(np.arange(examples.weights.size), np.diff(examples.label_offsets))
+        owners = examples.label_owners
         members = (owners[places] for places in places_by_class(examples.label_numbers, len(examples.names)))
         self.members = [rows[np.argsort(examples.groups[rows], kind="stable")] for rows in members]
         self.masses = (vectors.term_documents * vectors.is_usable).sum(axis=1, dtype=np.float64)

@@ -34,6 +34,7 @@ def test_bags_hold_words_pairs_and_trigrams_of_each_document_alone():
         padded = f" {' '.join(words)} "
         expected = Counter(words)
         expected.update(" ".join(pair) for pair in pairwise(words))
+        expected.update([f"^{words[0]}", f"{words[-1]}$"] if words else [])
         expected.update(f"[{padded[at : at + 3]}]" for at in range(len(padded) - 2))
         spellings = spell_terms(tokens_of(" ".join(words)), RICH)
         found = [
