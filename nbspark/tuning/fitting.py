@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nbspark.counts.sample import Sample
-from nbspark.errors import InputError, TooLargeError
+from nbspark.errors import InputError, TooLargeError, listed
 from nbspark.labels.classes import Classes
 from nbspark.labels.spelling import LabelType
 from nbspark.model.classifier import Classifier
@@ -23,6 +23,7 @@ from nbspark.tuning.learning import MIN_TEXTS, Round
 from nbspark.tuning.thresholds import positive_class, with_operating_point
 
 PLAIN_SAMPLE_MB = 32  # enough for choosing and calibrating, where nothing is refined
+MIN_DOCUMENTS_TO_FIND = 5  # a smaller class may be missed by chance
 
 
 class Fitted(NamedTuple):
@@ -66,7 +67,7 @@ def fit_trained(
     learning = Round(metadata, folded, is_counted=True, batch=batch)
     if folded.distinct_texts(folded.judged_rows) >= MIN_TEXTS:
         classifier, held_out = learning.learn(source)
-        return Fitted(classifier, [], held_out)
+        return Fitted(classifier, _unfound_class_notes(classifier.metadata), held_out)
     return _fit_unjudged(source, learning)
 
 
@@ -120,3 +121,16 @@ def _fit_unjudged(source: CountSource, learning: Round) -> Fitted:
     )
     classifier = make_classifier(metadata, counts, refined.refinement if refined else None)
     return Fitted(classifier, [note] if needs_sample(metadata.given) else [])
+
+
+def _unfound_class_notes(metadata: ModelMetadata) -> list[str]:
+    """A high accuracy can hide a class that the model never predicts."""
+    recall = metadata.validation.recall if metadata.validation else {}
+    sizes = metadata.classes.by_name()
+    unfound = [name for name, share in recall.items() if share == 0 and sizes[name] >= MIN_DOCUMENTS_TO_FIND]
+    if not unfound or metadata.classes.is_multilabel:
+        return []
+    return [
+        f"No held-out document was found of: {listed(unfound, 10)}. "
+        "To favour rare classes, try --metric macro_f1, or --positive LABEL with --min-recall R."
+    ]

@@ -14,14 +14,14 @@ from nbspark.tuning.folds import FoldedSample
 
 # Two models are judged on the same documents, so their difference varies less than either score does.
 PAIRED_ERROR = 0.7
-# Of near-equal candidates, one wins on rare classes if its mean recall over the classes is higher by this much.
-MIN_RECALL_GAIN = 0.03
+# Of near-equal candidates, one wins on rare classes if its coverage is higher by this much.
+MIN_COVERAGE_GAIN = 0.03
 Key = TypeVar("Key")
 
 
 class Merit(NamedTuple):
     score: float  # by the metric
-    mean_recall: float  # over the classes, which shows whether the rare ones are found
+    coverage: float  # the classes' mean √recall, in which finding some of a class counts for much more than none
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,8 @@ class Judge:
             return Merit(score, 0.0)
         totals = ClassTotals.of(self.truth, decisions, self.weights)
         # The added document keeps one lucky hit in a tiny class from counting as a recall of 100%.
-        return Merit(score, float(np.mean((totals.hits / (totals.support + 1))[totals.support > 0])))
+        recall = totals.hits / (totals.support + 1)
+        return Merit(score, float(np.sqrt(recall[totals.support > 0]).mean()))
 
     def noise(self, scores: np.ndarray) -> float:
         """The standard error of these scores' merit."""
@@ -100,6 +101,6 @@ def prefer(merits: Mapping[Key, Merit], noise: float, favourite: Key | None = No
     near = [key for key, merit in merits.items() if merit.score >= merits[best].score - noise]
     if favourite is not None and merits[favourite].score >= merits[best].score - PAIRED_ERROR * noise:
         best = favourite
-    finder = max(near, key=lambda key: merits[key].mean_recall)
-    lead = max(merits[finder].score - merits[best].score, 0)  # a lead in accuracy explains as much of the recall
-    return finder if merits[finder].mean_recall > merits[best].mean_recall + lead + MIN_RECALL_GAIN else best
+    finder = max(near, key=lambda key: merits[key].coverage)
+    lead = max(merits[finder].score - merits[best].score, 0)  # a lead in accuracy explains as much of the coverage
+    return finder if merits[finder].coverage > merits[best].coverage + lead + MIN_COVERAGE_GAIN else best
