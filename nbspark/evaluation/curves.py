@@ -60,7 +60,7 @@ class Curve(NamedTuple):
         if not self.positives.any():
             return None
         recall, precision = self.points()
-        return float(np.diff(recall, prepend=0) @ precision)
+        return float((np.diff(recall, prepend=0) * precision).sum())
 
     def points(self) -> tuple[np.ndarray, np.ndarray]:
         """(recall, precision) as the threshold falls past each level that has a positive."""

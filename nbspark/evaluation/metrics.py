@@ -75,7 +75,7 @@ def standard_error(
 def roc_auc(positives: np.ndarray, negatives: np.ndarray) -> float:
     """The chance that a positive outranks a negative, from their weights at each score, lowest first. A tie is half."""
     beaten = np.cumsum(negatives) - negatives / 2
-    return float(positives @ beaten / (positives.sum() * negatives.sum()))
+    return float((positives * beaten).sum() / (positives.sum() * negatives.sum()))
 
 
 def confidence_bins(confidence: np.ndarray, is_right: np.ndarray, weights: np.ndarray | float = 1.0) -> np.ndarray:
@@ -107,7 +107,7 @@ def _quality_by_weights(metric: str, truth: np.ndarray, decisions: np.ndarray) -
     """The metric as a function of the documents' weights, so that a bootstrap compares the labels only once."""
     if metric == "accuracy":
         is_right = (truth == decisions).reshape(len(truth), -1).all(axis=1)
-        return lambda weights: float(weights @ is_right / weights.sum())
+        return lambda weights: float((weights * is_right).sum() / weights.sum())
     totals_of = _totals_by_weights(truth, decisions)
 
     def f1(weights: np.ndarray) -> float:
