@@ -145,9 +145,9 @@ def test_class_costs_favour_a_class():
 
 def test_a_rare_class_is_found_more_often_than_with_equal_costs():
     def with_rare_class(rows):
-        return [([int(labels[0] == 0)], text.replace("t0x", "t1x", 2)) for labels, text in rows]
+        return [([int(labels[0] == 0 and at % 2 == 0)], text) for at, (labels, text) in enumerate(rows)]
 
-    examples = examples_of(with_rare_class(topics(400, classes=20)), classes=2)
+    examples = examples_of(with_rare_class(topics(800, classes=20)), classes=2)
     rare = [text for labels, text in with_rare_class(topics(2_000, classes=20, seed=1)) if labels == [1]]
     balanced = scores_of(learn(examples).refinement, rare).argmax(axis=1)
     equal = scores_of(learn(examples, class_costs=np.ones(2)).refinement, rare).argmax(axis=1)
