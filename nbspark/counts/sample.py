@@ -6,7 +6,7 @@ partitioned or ordered.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -44,7 +44,7 @@ SCHEMA = pa.schema(
 
 @dataclass(frozen=True)
 class Bounds:
-    """A document is sampled if its key is below `ceiling`, or below the ceiling of one of its labels."""
+    """A document is sampled if its key is at most `ceiling`, or at most the ceiling of one of its labels."""
 
     ceiling: int = NO_CEILING
     by_label: Mapping[str, int] = field(default_factory=dict)  # a label that is not here has no ceiling yet
@@ -94,10 +94,8 @@ class Sample:
         rows, wanted = _shrink([part.rows for part in parts], Bounds(), megabytes)
         if wanted.ceiling <= sent.ceiling and all(wanted.of_label(x) <= sent.of_label(x) for x in sent.by_label):
             return cls(rows, wanted, megabytes)
-        # Rows that were not sent can only lower the ceilings. One is added so that they are found again.
-        by_label = {label: min(wanted.of_label(label) + 1, NO_CEILING) for label in wanted.by_label}
-        again = Bounds(min(wanted.ceiling + 1, NO_CEILING), by_label, 8 * sent.slack)
-        return cls(rows, again, megabytes, is_complete=False)
+        # Rows that were not sent can only lower the ceilings, so the next pass may start from these.
+        return cls(rows, replace(wanted, slack=8 * sent.slack), megabytes, is_complete=False)
 
     @cached_property
     def chances(self) -> np.ndarray:
@@ -121,11 +119,11 @@ class Sampler:
         texts = _cut(documents.texts, is_cut)
         signed = signatures(texts)
         shared = np.where(signed[:, 0] == 0, hashes, signed[:, 0] * MIXER)
-        keys = (shared >> np.uint64(24) << np.uint64(24)) | hashes >> np.uint64(41)  # always below NO_CEILING
+        keys = (shared >> np.uint64(24) << np.uint64(24)) | hashes >> np.uint64(40)
         weights = documents.weights * (WEIGHT_UNIT // documents.weight_unit)
         columns = [keys, hashes, _hash_lists(documents.labels), documents.labels, texts, is_cut, np.ones_like(weights)]
         table = pa.table([*columns, weights, *np.ascontiguousarray(signed.T)], SCHEMA.names)
-        is_wanted = keys < self._bounds.of_documents(documents.labels)
+        is_wanted = keys <= self._bounds.of_documents(documents.labels)
         self._tables.append((table if is_wanted.all() else table.filter(is_wanted)).cast(SCHEMA))
         self._cost += _costs(self._tables[-1]).sum()
         if self._cost > 2 * self._share:
@@ -150,7 +148,10 @@ def label_entries(labels: pa.ListArray) -> tuple[np.ndarray, np.ndarray, list[st
 
 
 def _shrink(tables: list[pa.Table], bounds: Bounds, megabytes: float) -> tuple[pa.Table, Bounds]:
-    """Join equal rows, lower the bounds until the rows fit this size, and keep those within them."""
+    """Join equal rows, lower the bounds until the rows fit this size, and keep those within them.
+
+    The row that crosses a limit is kept, so that shrinking the result again finds the same bounds.
+    """
     everything = pa.concat_tables(tables)
     identity = [everything[name].to_numpy() for name in ("labels_hash", "hash", "key")]
     order = np.lexsort(identity)
@@ -167,7 +168,7 @@ def _shrink(tables: list[pa.Table], bounds: Bounds, megabytes: float) -> tuple[p
     ceiling = min([bounds.ceiling, *keys[np.cumsum(costs) > megabytes][:1].tolist()])
     labels = rows["labels"].combine_chunks()
     bounds = Bounds.lowest([bounds, Bounds(ceiling, _label_ceilings(keys, labels, costs, CLASS_SHARE * megabytes))])
-    is_kept = keys < bounds.of_documents(labels)
+    is_kept = keys <= bounds.of_documents(labels)
     return (rows if is_kept.all() else rows.filter(is_kept)), bounds
 
 
@@ -179,8 +180,8 @@ def _label_ceilings(keys: np.ndarray, labels: pa.ListArray, costs: np.ndarray, m
     numbers = numbers[order]
     starts = np.searchsorted(numbers, numbers)
     spent = np.append(0, np.cumsum(costs[documents]))
-    is_beyond = np.arange(numbers.size) - starts >= MIN_TEXTS_PER_CLASS
-    is_beyond |= spent[:-1] - spent[starts] > megabytes / max(len(names), 1)  # so every label keeps one row
+    is_beyond = np.arange(numbers.size) - starts + 1 >= MIN_TEXTS_PER_CLASS
+    is_beyond |= spent[1:] - spent[starts] > megabytes / max(len(names), 1)
     ceilings = np.full(len(names), NO_CEILING, np.uint64)
     np.minimum.at(ceilings, numbers[is_beyond], keys[documents[is_beyond]])
     return dict(zip(names, ceilings.tolist(), strict=True))

@@ -16,6 +16,7 @@ from nbspark.tuning.folds import FoldedSample
 PAIRED_ERROR = 0.7
 # Of near-equal candidates, one wins on rare classes if its coverage is higher by this much.
 MIN_COVERAGE_GAIN = 0.03
+NEAR_ENOUGH = 0.005  # a difference below this is small even where it is a few standard errors
 Key = TypeVar("Key")
 
 
@@ -98,7 +99,8 @@ def prefer(merits: Mapping[Key, Merit], noise: float, favourite: Key | None = No
     The `favourite` keeps its place, and a candidate that finds the rare classes beats one that misses them.
     """
     best = max(merits, key=lambda key: merits[key].score)
-    near = [key for key, merit in merits.items() if merit.score >= merits[best].score - noise]
+    reach = max(noise, min(2.5 * noise, NEAR_ENOUGH))
+    near = [key for key, merit in merits.items() if merit.score >= merits[best].score - reach]
     if favourite is not None and merits[favourite].score >= merits[best].score - PAIRED_ERROR * noise:
         best = favourite
     finder = max(near, key=lambda key: merits[key].coverage)
