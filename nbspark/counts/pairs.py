@@ -17,6 +17,7 @@ from nbspark.text.strings import Strings, offsets_from
 
 TIMES, PAIR = range(2)  # the columns of the array by term: its count in this document, and its pair in this class
 NO_PAIR = 0  # pairs are numbered from 1
+GROWTH = 2**23  # the most pairs to make room for at once
 LINE = 16  # term numbers in a cache line
 
 
@@ -43,23 +44,14 @@ class PairCounts:
 
     def add(self, numbers: np.ndarray, entries: Entries, terms: int) -> None:
         """Count documents whose tokens are these term numbers, all below `terms`."""
-        lengths = entries.ends - entries.starts
-        self._reserve(int(lengths.sum()), terms)
+        if terms > len(self._by_term):
+            self._by_term = np.zeros((2 * terms, 2), np.uint32)
         order = _stable_order(entries.classes)
-        sizes = np.bincount(entries.classes)
-        classes = np.flatnonzero(sizes)
-        segments, owners = self._segments()
-        earlier = np.column_stack([owners.searchsorted(classes), owners.searchsorted(classes, "right")])
-        bounds = np.full(classes.size + 1, self._bounds[-1])
-        scratch = np.empty((int(lengths.max(initial=0)) + 1, 3), np.uint32)
-        self._largest += _count_by_class(
-            numbers, entries.starts[order], entries.ends[order], entries.weights[order], offsets_from(sizes[classes]),
-            segments, earlier, self._by_term, self._terms, self._values, bounds, scratch,
-        )  # fmt: skip
-        refuse_overflow(self._largest >= 2**63)
-        has_grown = np.diff(bounds) > 0
-        self._bounds = np.append(self._bounds, bounds[1:][has_grown])
-        self._owners = np.append(self._owners, classes[has_grown])
+        while order.size:
+            done = self._add_some(numbers, Entries(*(column[order] for column in entries)))
+            order = order[done:]
+            if order.size:
+                self._grow(int((entries.ends - entries.starts)[order].sum()))
 
     def pop(self, terms: pa.Array, labels: Sequence[str], shards: int) -> Iterator[tuple[int, Counts]]:
         """Hand over the counts one shard at a time, so that they are never all copied, and start again."""
@@ -89,6 +81,26 @@ class PairCounts:
         self._values[:size] = 0
         self._clear()
 
+    def _add_some(self, numbers: np.ndarray, entries: Entries) -> int:
+        """Count entries, which are sorted by class, for as long as there is room. Returns how many were counted."""
+        sizes = np.bincount(entries.classes)
+        classes = np.flatnonzero(sizes)
+        segments, owners = self._segments()
+        earlier = np.column_stack([owners.searchsorted(classes), owners.searchsorted(classes, "right")])
+        bounds = np.zeros(classes.size + 1, np.int64)
+        bounds[0] = self._bounds[-1]
+        scratch = np.empty((int((entries.ends - entries.starts).max()) + 1, 3), np.uint32)
+        done, largest = _count_by_class(
+            numbers, entries.starts, entries.ends, entries.weights, offsets_from(sizes[classes]),
+            segments, earlier, self._by_term, self._terms, self._values, bounds, scratch,
+        )  # fmt: skip
+        self._largest += largest
+        refuse_overflow(self._largest >= 2**63)
+        has_grown = np.diff(bounds) > 0
+        self._bounds = np.append(self._bounds, bounds[1:][has_grown])
+        self._owners = np.append(self._owners, classes[has_grown])
+        return done
+
     def _clear(self) -> None:
         self._bounds = np.ones(1, np.int64)  # segment i has the pairs from bounds[i] to bounds[i + 1]
         self._owners = np.zeros(0, np.int64)  # the class of each segment
@@ -99,17 +111,14 @@ class PairCounts:
         order = _stable_order(self._owners)
         return np.column_stack([self._bounds[order], self._bounds[order + 1]]), self._owners[order]
 
-    def _reserve(self, new_pairs: int, terms: int) -> None:
-        """Make room for the worst case. The system gives memory only to the pages that come to be used."""
+    def _grow(self, tokens: int) -> None:
+        """Make room to count more tokens. The system gives memory only to the pages that come to be used."""
         size = len(self) + 1
-        if size + new_pairs >= len(self._terms):
-            old_terms, old_values = self._terms[:size], self._values[:size]
-            self._terms = np.zeros(2 * (size + new_pairs), np.uint32)
-            self._values = np.zeros((len(self._terms), COLUMNS), np.int64)
-            self._terms[:size] = old_terms
-            self._values[:size] = old_values
-        if terms > len(self._by_term):
-            self._by_term = np.zeros((2 * terms, 2), np.uint32)
+        terms, values = self._terms[:size], self._values[:size]
+        self._terms = np.zeros(len(self._terms) + min(2 * tokens + size, GROWTH), np.uint32)
+        self._values = np.zeros((len(self._terms), COLUMNS), np.int64)
+        self._terms[:size] = terms
+        self._values[:size] = values
 
 
 def _stable_order(classes: np.ndarray) -> np.ndarray:
@@ -122,8 +131,8 @@ def _count_by_class(
     numbers: np.ndarray, starts: np.ndarray, ends: np.ndarray, weights: np.ndarray, turns: np.ndarray,
     segments: np.ndarray, earlier: np.ndarray, by_term: np.ndarray, terms: np.ndarray, values: np.ndarray,
     bounds: np.ndarray, scratch: np.ndarray,
-) -> float:  # fmt: skip
-    """Add the entries, which are sorted by class, to `terms` and `values`. Returns the most that a count can gain.
+) -> tuple[int, float]:  # fmt: skip
+    """Add the entries to `terms` and `values` until those are full. Returns how many, and the most that a count gained.
 
     Turn t counts the entries from `turns[t]` to `turns[t + 1]`. Its class already has the segments from
     `earlier[t, 0]` to `earlier[t, 1]`, and its new pairs come to lie from `bounds[t]` to `bounds[t + 1]`. A row of
@@ -136,7 +145,8 @@ def _count_by_class(
     for turn in range(turns.size - 1):
         for segment in range(earlier[turn, 0], earlier[turn, 1]):
             _link(by_term, terms, segments[segment, 0], segments[segment, 1], True)
-        for entry in range(turns[turn], turns[turn + 1]):
+        entry = turns[turn]
+        while entry < turns[turn + 1] and size + ends[u(entry)] - starts[u(entry)] < terms.size:
             for line in range(3):
                 prefetch(numbers, starts[u(min(entry + 4, last))] + line * LINE)
             end, following = ends[u(entry)], starts[u(min(entry + 1, last))]
@@ -171,11 +181,14 @@ def _count_by_class(
                 values[u(pair), DOCUMENTS] += weight
                 values[u(pair), OCCURRENCES] += weight * count
                 values[u(pair), SCALED] += weight * fixed_point(damped(count) * factor)
+            entry += 1
         bounds[turn + 1] = size
         for segment in range(earlier[turn, 0], earlier[turn, 1]):
             _link(by_term, terms, segments[segment, 0], segments[segment, 1], False)
         _link(by_term, terms, bounds[turn], size, False)
-    return largest
+        if entry < turns[turn + 1]:
+            return entry, largest
+    return starts.size, largest
 
 
 @inlined
