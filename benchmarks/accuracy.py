@@ -1,56 +1,85 @@
-"""Test accuracy and calibration on real corpora: folders that hold train.parquet and test.parquet."""
+"""Test accuracy on real corpora, which are folders that hold train.parquet and test.parquet. No JVM is started."""
 
-import time
+import math
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
+import pyarrow.parquet as pq
 
-import nbspark
-from benchmarks import peers
-from benchmarks.bench import GIVEN, Bench, session
+import nbspark as library
+from benchmarks.bench import Bench, Table, nbspark
+from benchmarks.peers.preparing import write_lines
+from benchmarks.processes import Run, run
+
+BATCHES = 20
 
 
 def accuracy(bench: Bench) -> None:
-    if bench.corpora is None:
-        raise SystemExit("The accuracy suite needs --corpora.")
-    folders = sorted(path.parent for path in bench.corpora.glob("*/train.parquet"))
-    with session() as spark:
-        nbspark.train(spark.read.parquet(str(folders[0] / "train.parquet")))
-        rows = {folder.name: bench.note(folder.name, _measure(bench, spark, folder)) for folder in folders}
-    columns = list(next(iter(rows.values())))
-    rows["mean"] = {name: "" if name == "chosen" else np.mean([row[name] for row in rows.values()]) for name in columns}
-    print("\n| corpus | " + " | ".join(columns) + " |\n|" + "---|" * (len(columns) + 1))
-    for corpus, row in rows.items():
-        cells = (v if isinstance(v, str) else f"{v:.3f}" if "error" in name else f"{v:.1f}" for name, v in row.items())
-        print(f"| {corpus} | " + " | ".join(cells) + " |")
+    """Accuracy with no settings, and the time of the whole training process, beside a linear SVM and fastText."""
+    columns = "nbspark, %", "SVM, %", "fastText, %", "`--no-refine`, %", "Calibration error"
+    table = Table(bench, "Accuracy", "Corpus", *columns, "nbspark, s", "SVM, s", "fastText, s")
+    rows = []
+    for train, test in _splits(bench.data / "corpora"):
+        ours = bench.train(train, "model")
+        figures = _evaluate(bench, test)
+        bench.train(train, "model", "--no-refine")
+        plain = _evaluate(bench, test)
+        svm = bench.peer("scikit_learn", "svm", train, bench.path("pickle"))
+        svm_figures = _peers_figures(bench, "scikit_learn", "accuracy", test, bench.path("pickle"))
+        fasttext, fasttext_figures = _fasttext(bench, train, test, "accurate", "test")
+        percents = [100 * own.get("accuracy", math.nan) for own in (figures, svm_figures, fasttext_figures, plain)]
+        rows.append([*percents, figures["calibration_error"], ours.seconds, svm.seconds, fasttext.seconds])
+        table.add(train.parent.name, *rows[-1])
+    table.add("mean", *np.mean(rows, axis=0).tolist())
 
 
-def _measure(bench: Bench, spark: SparkSession, folder: Path) -> dict[str, Any]:
-    train, test = (spark.read.parquet(str(folder / f"{split}.parquet")) for split in ("train", "test"))
-    began = time.perf_counter()
-    nbspark.train(train, **GIVEN)
-    middle = time.perf_counter()
-    model = nbspark.train(train)
-    added = (time.perf_counter() - middle) - (middle - began)
-    settings, figures = model.metadata.settings, nbspark.evaluate(model, test)
-    raw = nbspark.train(train, variant=settings.variant, alpha=settings.alpha, calibrate=False)
-    return {
-        "MLlib": 100 * _mllib_accuracy(train, test) if bench.peers else np.nan,
-        "no settings": 100 * figures["accuracy"],
-        "--ngrams 2": 100 * nbspark.evaluate(nbspark.train(train, ngrams=2), test)["accuracy"],
-        "chosen": f"{settings.variant}, {settings.alpha:g}",
-        "calibration error": figures["calibration_error"],
-        "error uncalibrated": nbspark.evaluate(raw, test)["calibration_error"],
-        "seconds added": added,
-    }
+def multilabel(bench: Bench) -> None:
+    """Documents with several labels, beside one SVM for each label and fastText's one-against-all."""
+    table = Table(bench, "Several labels", "Corpus", "Tool", "Precision at 1, %", "Micro F1, %", "Macro F1, %")
+    for train, test in _splits(bench.data / "multilabel"):
+        bench.train(train, "model")
+        results = {
+            "nbspark": _evaluate(bench, test),
+            "SVM": _peers_figures(bench, "scikit_learn", "several_labels", train, test),
+            "fastText": _fasttext(bench, train, test, "several-labels", "test_several_labels")[1],
+        }
+        for tool, figures in results.items():
+            percents = (100 * figures.get(name, math.nan) for name in ("precision_at_1", "micro_f1", "macro_f1"))
+            table.add(train.parent.name, tool, *percents)
 
 
-def _mllib_accuracy(train: DataFrame, test: DataFrame) -> float:
-    """MLlib-exact, with Chinese segmented for it."""
-    if train.where(F.col("text").rlike(r"\p{IsHan}")).count() > train.count() / 2:
-        train, test = peers.segmented(train), peers.segmented(test)
-    scored = peers.mllib_exact(train).transform(test)
-    return scored.agg(F.avg((F.col("prediction") == F.col("class")).cast("double"))).collect()[0][0]
+def updates(bench: Bench) -> None:
+    """Accuracy after training on one of twenty shuffled batches and updating with the others."""
+    table = Table(bench, "Accuracy after updates", "Corpus", "One training, %", f"{BATCHES} batches, %")
+    model = bench.path("model")
+    for train, test in _splits(bench.data / "corpora"):
+        documents = pq.read_table(train)
+        first, *others = np.array_split(np.random.default_rng(0).permutation(len(documents)), BATCHES)
+        bench.clear(model)
+        library.train(documents.take(first), model)
+        for rows in others:
+            library.update(documents.take(rows), model, allow_new_labels=True)
+        accuracies = (library.evaluate(own, test)["accuracy"] for own in (library.train(train), model))
+        table.add(train.parent.name, *(100 * value for value in accuracies))
+
+
+def _splits(folder: Path) -> list[tuple[Path, Path]]:
+    return [(train, train.with_name("test.parquet")) for train in sorted(folder.glob("*/train.parquet"))]
+
+
+def _evaluate(bench: Bench, test: Path) -> dict[str, float]:
+    return run(nbspark("evaluate", test, "--model", bench.path("model"))).result
+
+
+def _peers_figures(bench: Bench, script: str, *arguments: object) -> dict[str, float]:
+    return run(["-m", f"benchmarks.peers.{script}", *arguments]).result if bench.peers else {}
+
+
+def _fasttext(bench: Bench, train: Path, test: Path, settings: str, tester: str) -> tuple[Run, dict[str, float]]:
+    """Its lines are made ahead, and shuffled, since fastText learns badly from a file that is sorted by label."""
+    lines = write_lines([train], bench.path("train.txt"), careful=True)
+    rows = lines.read_bytes().split(b"\n")[:-1]
+    lines.write_bytes(b"".join(rows[at] + b"\n" for at in np.random.default_rng(0).permutation(len(rows))))
+    trained = bench.peer("fast_text", "train", lines, bench.path("bin"), settings)
+    test_lines = write_lines([test], bench.path("test.txt"), careful=True)
+    return trained, _peers_figures(bench, "fast_text", tester, test_lines, bench.path("bin"))

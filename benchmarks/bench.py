@@ -1,94 +1,121 @@
-"""What every suite shares: the corpora, the session, the clock and the table of results."""
+"""What every suite shares: the corpora, the programs and the tables of results."""
 
 import json
+import math
 import shutil
-import threading
-import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import psutil
-from pyspark.sql import DataFrame, SparkSession
 
 from benchmarks.corpus import grow
-from nbspark.spark.session import start
+from benchmarks.processes import FailedRunError, Run, run
 
-GIVEN: dict[str, Any] = {"variant": "multinomial", "alpha": 1, "calibrate": False}  # what the peers do
+GIVEN = "--variant", "multinomial", "--alpha", 1, "--no-calibrate"  # what the peers do
+SOURCES = {
+    "english": ("imdb/train", "20news/train"),
+    "chinese": ("waimai/train", "thucnews/train", "thucnews/test", "tnews/test"),
+    "one-line": ("banking77/train", "trec/train"),
+}
+NO_RUN = Run(math.nan, {}, 0, 0)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Bench:
+    data: Path  # holds corpora/ and multilabel/
     work: Path
-    megabytes: int
-    sources: dict[str, Sequence[str]]
-    corpora: Path | None = None
-    peers: bool = True
-    results: dict[str, Any] = field(default_factory=dict)
+    megabytes: float
+    runs: int
+    peers: bool
+    baseline: Path | None
 
-    def corpus(self, kind: str, megabytes: float | None = None, seed: int = 0) -> Path:
-        size = megabytes or self.megabytes
-        return grow(self.sources[kind], self.work / f"{kind}-{size:g}-{seed}", size, seed=seed)
+    def corpus(self, kind: str = "english", share: float = 1, seed: int = 0) -> Path:
+        """A grown corpus, of this share of the usual size."""
+        size = self.megabytes * share
+        sources = [self.data / "corpora" / f"{name}.parquet" for name in SOURCES[kind]]
+        return grow(sources, self.work / f"{kind}-{size:g}-{seed}", size, seed)
 
-    def fresh(self, name: str) -> str:
-        shutil.rmtree(self.work / name, ignore_errors=True)
-        return str(self.work / name)
+    def path(self, name: str) -> Path:
+        """A place for a model or an output."""
+        return self.work / "made" / name
 
-    def note(self, name: str, value: Any) -> Any:
-        self.results[name] = value
-        print(f"{name}: {value:,.4g}" if isinstance(value, float) else f"{name}: {value}", flush=True)
-        with (self.work / "results.jsonl").open("a") as log:
-            log.write(json.dumps({name: value}) + "\n")
-        return value
+    def clear(self, *paths: Path) -> None:
+        for path in paths:
+            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
 
-    def time(self, name: str, work: Callable[[], Any], runs: int = 1) -> Any:
-        """Note the best of some runs, and return the last result."""
-        seconds, result = [], None
-        for _ in range(runs):
-            began = time.perf_counter()
-            result = work()
-            seconds.append(time.perf_counter() - began)
-        self.note(f"{name}, s", min(seconds))
-        return result
+    def time(
+        self,
+        command: Sequence[object],
+        makes: Path | None = None,
+        *,
+        before: Callable[[], object] | None = None,
+        cap_mb: int | None = None,
+        environment: Mapping[str, object] | None = None,
+    ) -> Run:
+        """The median of some runs of Python, each a new process. What a run `makes` is removed before the next.
 
-    def ratio(self, slower: str, faster: str) -> None:
-        if f"{slower}, s" in self.results:
-            self.note(f"[{slower}] / [{faster}]", self.results[f"{slower}, s"] / self.results[f"{faster}, s"])
+        A program that prints its own `seconds` is taken at its word. One that fails is reported, and has no time.
+        """
+        runs = []
+        for _ in range(self.runs):
+            self.clear(*filter(None, [makes]))
+            if before:
+                before()
+            try:
+                done = run(command, cap_mb, environment)
+            except FailedRunError as error:
+                print(error, file=sys.stderr)
+                return NO_RUN._replace(result={"failed": True})
+            is_self_timed = "benchmarks.spark_job" in command and "whole" not in command
+            runs.append(done._replace(seconds=done.result["seconds"]) if is_self_timed else done)
+        print(f"{' '.join(map(str, command))}: {[round(one.seconds, 2) for one in runs]}", file=sys.stderr)
+        return sorted(runs, key=lambda one: one.seconds)[len(runs) // 2]
+
+    def train(self, source: Path, name: str, *flags: object, cap_mb: int | None = None) -> Run:
+        return self.time(nbspark("train", source, "--model", self.path(name), *flags), self.path(name), cap_mb=cap_mb)
+
+    def peer(self, script: str, *arguments: object, makes: Path | None = None) -> Run:
+        return self.time(["-m", f"benchmarks.peers.{script}", *arguments], makes) if self.peers else NO_RUN
+
+    def on_spark(self, work: str, source: Path, model: str, *options: str, cap_mb: int | None = None) -> Run:
+        """One of the functions of spark_job."""
+        if work.startswith("mllib") and not self.peers:
+            return NO_RUN
+        command = ["-m", "benchmarks.spark_job", work, source, self.path(model), self.path("output"), *options]
+        return self.time(command, self.path(model if work.endswith("train") else "output"), cap_mb=cap_mb)
 
 
-@contextmanager
-def session(master: str | None = None, **properties: str) -> Iterator[SparkSession]:
-    """The command's own session, which the peers share: the same memory and the same collector."""
-    spark = start(master, {f"spark.{key.replace('_', '.')}": value for key, value in properties.items()})
-    try:
-        yield spark
-    finally:
-        spark.stop()
+def nbspark(*arguments: object) -> list[object]:
+    return ["-m", "nbspark", *arguments, "--json"]
 
 
-def drain(frame: DataFrame) -> None:
-    frame.write.format("noop").mode("overwrite").save()
+class Table:
+    """A Markdown table that is printed row by row. Its rows also go to results.jsonl in the work folder."""
+
+    def __init__(self, bench: Bench, title: str, *columns: str) -> None:
+        self._log = bench.work / "results.jsonl"
+        self._title = title
+        self._columns = columns
+        print(f"\n### {title}\n\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|", flush=True)
+
+    def add(self, *cells: object) -> None:
+        print(f"| {' | '.join(map(_shown, cells))} |", flush=True)
+        with self._log.open("a") as log:
+            log.write(json.dumps({"table": self._title, **dict(zip(self._columns, cells, strict=True))}) + "\n")
 
 
-@contextmanager
-def worker_memory(bench: Bench, name: str) -> Iterator[None]:
-    """Note the highest resident size of any Python worker."""
-    peak, done = [0], threading.Event()
+class Race(Table):
+    """nbspark's time beside a peer's."""
 
-    def watch() -> None:
-        while not done.wait(0.1):
-            for process in psutil.Process().children(recursive=True):
-                with suppress(psutil.Error):
-                    if "pyspark.daemon" in process.cmdline():
-                        peak[0] = max(peak[0], process.memory_info().rss)
+    def __init__(self, bench: Bench, title: str) -> None:
+        super().__init__(bench, title, "Work", "nbspark, s", "Peer", "Peer, s", "Ratio")
 
-    thread = threading.Thread(target=watch)
-    thread.start()
-    try:
-        yield
-    finally:
-        done.set()
-        thread.join()
-    bench.note(f"{name}, worker MB", peak[0] >> 20)
+    def compare(self, work: str, ours: Run, peer: str, theirs: Run) -> None:
+        ratio = theirs.seconds / ours.seconds
+        self.add(work, ours.seconds, peer, theirs.seconds, "" if math.isnan(ratio) else f"{ratio:.1f}x")
+
+
+def _shown(cell: object) -> str:
+    if isinstance(cell, float):
+        return "" if math.isnan(cell) else f"{cell:,.0f}" if cell >= 1000 else f"{cell:#.3g}".rstrip(".")
+    return f"{cell:,}" if isinstance(cell, int) else str(cell)

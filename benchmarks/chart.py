@@ -1,4 +1,4 @@
-"""Draw the README's chart from a run's results: python -m benchmarks.chart WORK/results.jsonl docs/speed.svg"""
+"""Draw the README's chart from the train suite's results: python -m benchmarks.chart WORK/results.jsonl FILE.svg"""
 
 import json
 import sys
@@ -7,29 +7,25 @@ from pathlib import Path
 import matplotlib
 from matplotlib.figure import Figure
 
-PANELS = {
-    "train": {"nbspark": "train"}
-    | {peer: f"{peer} train" for peer in ("MLlib-fast", "MLlib-exact", "scikit-learn", "fastText")},
-    "predict": {"nbspark": "predict", "MLlib-fast": "MLlib-fast predict"},
-}
+PEERS = "scikit-learn", "fastText", "MLlib-exact"
 
 
 def main(results: str, output: str) -> None:
-    latest = {
-        name: value for line in Path(results).read_text().splitlines() for name, value in json.loads(line).items()
-    }
+    rows = [json.loads(line) for line in Path(results).read_text().splitlines()]
+    latest = {row["Peer"]: row for row in rows if row["table"].startswith("In-process, ") and row["Work"] == "train"}
+    seconds = {"nbspark": latest[PEERS[0]]["nbspark, s"]} | {peer: latest[peer]["Peer, s"] for peer in PEERS}
+    corpus = latest[PEERS[0]]["table"].removeprefix("In-process, ")
+
     matplotlib.rcParams |= {"svg.fonttype": "none", "svg.hashsalt": "nbspark"}
-    figure = Figure(figsize=(7, 3), layout="constrained")
-    panels = figure.subplots(2, sharex=True, height_ratios=[len(bars) for bars in PANELS.values()])
-    for axes, (work, bars) in zip(panels, PANELS.items(), strict=True):
-        seconds = [latest[f"English: {name}, s"] for name in bars.values()]
-        drawn = axes.barh(list(bars), seconds, color=["#2563eb"] + ["#94a3b8"] * (len(bars) - 1))
-        axes.bar_label(drawn, fmt="%.1f s", padding=3)
-        axes.set_title(f"Time to {work} on 1 GB of English, two cores", loc="left", fontsize=10)
-        axes.set_xticks([])
-        axes.invert_yaxis()
-        axes.margins(x=0.12)
-        axes.spines[["top", "right", "bottom"]].set_visible(False)
+    figure = Figure(figsize=(7, 1.9), layout="constrained")
+    axes = figure.subplots()
+    bars = axes.barh(list(seconds), list(seconds.values()), color=["#2563eb"] + ["#94a3b8"] * len(PEERS))
+    axes.bar_label(bars, fmt="%.1f s", padding=3)
+    axes.set_title(f"From files to a saved model, {corpus}", loc="left", fontsize=10)
+    axes.set_xticks([])
+    axes.invert_yaxis()
+    axes.margins(x=0.12)
+    axes.spines[["top", "right", "bottom"]].set_visible(False)
     figure.savefig(output, metadata={"Date": None, "Creator": None})
 
 

@@ -1,93 +1,98 @@
-"""Large and awkward corpora under a 2 GB driver heap, and the gain from a second worker."""
+"""Large and awkward corpora under a cap on memory, and how each feature's time grows."""
 
-from pathlib import Path
+import math
+import shutil
+from functools import partial
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
-from pyspark.sql import SparkSession
-from pyspark.sql import functions as F
+from benchmarks import corpus
+from benchmarks.bench import GIVEN, Bench, Table, nbspark
+from benchmarks.processes import Run
 
-import nbspark
-from benchmarks.bench import GIVEN, Bench, session, worker_memory
-from benchmarks.speed import predict, train
-
-CAP = {"driver_memory": "2g"}
-WORDS_PER_DOCUMENT = 100
+# For all of a job's processes together. The watcher kills a job that passes it.
+CAP_MB = 3072
+SPARK_CAP_MB = 6144
+SPARK = "--master", "local[*]", "--conf", "spark.driver.memory=2g"
+ENGINES = {"in-process": ((), CAP_MB), "Spark": (SPARK, SPARK_CAP_MB)}
 
 
-def growth(bench: Bench) -> None:
-    sizes = [bench.megabytes * 0.4, bench.megabytes * 4]
-    folders = [bench.corpus("english", size) for size in (20, *sizes)]
-    with session(**CAP) as spark:
-        train(bench, spark.read.parquet(str(folders[0])))
-        for size, folder in zip(sizes, folders[1:], strict=True):
-            docs = spark.read.parquet(str(folder))
-            with worker_memory(bench, f"{size:g} MB: train"):
-                model = bench.time(f"{size:g} MB: train", lambda docs=docs: train(bench, docs, **GIVEN))
-            bench.note(f"{size:g} MB: terms, shuffle MB", (model.summary["terms"], _largest_shuffle(spark) / 1e6))
-            with worker_memory(bench, f"{size:g} MB: predict"):
-                bench.time(f"{size:g} MB: predict", lambda docs=docs, model=model: predict(model, docs))
-    bench.ratio(f"{sizes[1]:g} MB: train", f"{sizes[0]:g} MB: train")
+class Memory(Table):
+    def __init__(self, bench: Bench, title: str) -> None:
+        super().__init__(bench, title, "Work", "Engine", "Seconds", "Peak MB", "Largest Python process, MB")
+
+    def show(self, work: str, engine: str, done: Run) -> None:
+        self.add(work, engine, "failed" if math.isnan(done.seconds) else done.seconds, *done[2:])
 
 
 def shapes(bench: Bench) -> None:
-    many_terms, many_classes = _synthetic(bench, 20_000_000, 20), _synthetic(bench, 1_000_000, 5_000)
-    with session(**CAP) as spark:
-        docs = spark.read.parquet(str(many_terms))
-        with worker_memory(bench, "20 million terms"):
-            bench.note("20 million terms: counted", nbspark.count(docs).select("term").distinct().count())
-            bench.time("20 million terms: rank", lambda: nbspark.rank(docs).collect())
-            bench.time("20 million terms: top 100,000", lambda: train(bench, docs, select="chi2", top=100_000))
-            try:
-                train(bench, docs, **GIVEN)
-            except nbspark.InputError as error:
-                bench.note("20 million terms: all of them", str(error))
-        docs = spark.read.parquet(str(many_classes))
-        with worker_memory(bench, "5,000 classes"):
-            model = bench.time("5,000 classes: train", lambda: train(bench, docs, **GIVEN))
-            bench.note("5,000 classes: terms", model.summary["terms"])
-            bench.time("5,000 classes: predict", lambda: predict(model, docs))
-            bench.time("5,000 classes: train with no settings", lambda: train(bench, docs))
-        docs = spark.read.parquet(str(bench.corpus("english")))
-        skewed = docs.withColumn("label", F.when(F.rand(0) < 0.99, "large").otherwise(F.col("label")))
-        for name, frame in {"usual classes": docs, "one class of 99%": skewed}.items():
-            bench.time(f"{name}: train", lambda frame=frame: train(bench, frame, **GIVEN))
+    """20 million terms, 5,000 classes, and four times the usual text. All shrink with --megabytes."""
+    share = bench.megabytes / 1000
+    terms, classes = round(20_000_000 * share), max(round(5_000 * share), 2)
+    many_terms = corpus.synthetic(bench.work / f"terms-{terms}", terms, 20)
+    many_classes = corpus.synthetic(bench.work / f"classes-{classes}", terms // 20, classes)
+    large = bench.corpus(share=4)
+    table = Memory(bench, "Awkward corpora")
+    for engine, (flags, cap) in ENGINES.items():
+        table.show(f"{terms:,} terms, rank", engine, bench.time(nbspark("rank", many_terms, *flags), cap_mb=cap))
+        selected = bench.train(many_terms, "model", "--select", "chi2", "--top", 100_000, *flags, cap_mb=cap)
+        table.show(f"{terms:,} terms, train with `--top 100000`", engine, selected)
+        for name, source in {f"{classes:,} classes": many_classes, f"{4 * bench.megabytes:g} MB": large}.items():
+            table.show(f"{name}, train with no settings", engine, bench.train(source, "model", *flags, cap_mb=cap))
 
 
-def workers(bench: Bench) -> None:
-    """local-cluster is Spark's standalone master and workers, with each executor in a process of its own."""
-    folders = bench.corpus("english", 20), bench.corpus("english")
-    for count in (1, 2):
-        with session(f"local-cluster[{count},1,2048]", executor_memory="2g", **CAP) as spark:
-            small, large = (spark.read.parquet(str(folder)) for folder in folders)
-            for _ in range(2):
-                train(bench, small, **GIVEN)
-            bench.time(f"cluster of {count}: train", lambda large=large: train(bench, large, **GIVEN), 2)
-    bench.ratio("cluster of 1: train", "cluster of 2: train")
+def tenfold(bench: Bench) -> None:
+    """Training on ten times the usual text, on each engine."""
+    source = bench.corpus(share=10)
+    table = Memory(bench, f"{10 * bench.megabytes:g} MB of English")
+    for engine, (flags, cap) in ENGINES.items():
+        table.show("train", engine, bench.train(source, "model", *GIVEN, *flags, cap_mb=cap))
 
 
-def _synthetic(bench: Bench, terms: int, classes: int) -> Path:
-    """Every term once; as many words from a Zipf law that all classes share; and a few that are each class's own."""
-    folder, random = bench.work / f"synthetic-{terms}-{classes}", np.random.default_rng(0)
-    if folder.exists():
-        return folder
-    folder.mkdir()
-    for at, part in enumerate(np.array_split(np.arange(max(terms, 4_000_000)) % terms, 8)):
-        rare = part.reshape(-1, WORDS_PER_DOCUMENT // 2)
-        labels = random.integers(classes, size=len(rare))
-        common = random.zipf(1.3, (len(rare), 45)) % terms
-        own = labels[:, None] * 10 + random.integers(10, size=(len(rare), 5))
-        words = pc.binary_join_element_wise("w", pa.array(np.hstack([rare, common, own]).ravel()).cast(pa.string()), "")
-        offsets = np.arange(0, len(words) + 1, WORDS_PER_DOCUMENT, np.int32)
-        texts = pc.binary_join(pa.ListArray.from_arrays(offsets, words), " ")
-        pq.write_table(pa.table({"label": labels, "text": texts}), folder / f"part-{at}.parquet")
-    return folder
+def shuffle(bench: Bench) -> None:
+    """Everything that a training on Spark shuffles, for sizing a cluster."""
+    table = Table(bench, f"Training on {bench.megabytes:g} MB on Spark", "Corpus", "Seconds", "Shuffled MB")
+    cases = {
+        "English": ("english",),
+        "English, no settings": ("english", "no-settings"),
+        "English, `--ngrams 2`": ("english", "pairs"),
+        "Chinese": ("chinese",),
+    }
+    for name, (kind, *options) in cases.items():
+        done = bench.on_spark("train", bench.corpus(kind), "model", *options)
+        table.add(name, done.seconds, done.result.get("shuffled_bytes", math.nan) / 1e6)
 
 
-def _largest_shuffle(spark: SparkSession) -> int:
-    """Bytes written by the largest shuffle so far, which is the latest training's."""
-    store = spark.sparkContext._jsc.sc().statusStore()  # type: ignore[union-attr]
-    stages = store.stageList(None, False, False, getattr(store, "stageList$default$4")(), None)
-    return max(stages.apply(at).shuffleWriteBytes() for at in range(stages.size()))
+def features(bench: Bench) -> None:
+    """Each command in-process, at a tenth of the usual size and at the usual size."""
+    small, large = (_time_features(bench, share) for share in (0.1, 1))
+    sizes = (f"{bench.megabytes * share:g} MB, s" for share in (0.1, 1))
+    table = Table(bench, "How each command's time grows", "Command", *sizes, "Growth")
+    for name in small:
+        table.add(name, small[name].seconds, large[name].seconds, large[name].seconds / small[name].seconds)
+
+
+def _time_features(bench: Bench, share: float) -> dict[str, Run]:
+    source = bench.corpus(share=share)
+    batch = bench.corpus(share=share / 100, seed=1)
+    tagged = corpus.converted(source, "tagged", corpus.write_tagged)
+    model, other, changed, output = map(bench.path, ("model", "other", "changed", "output"))
+    report = bench.path("report.html")
+
+    def copy_model() -> None:
+        shutil.copytree(model, changed)
+
+    on_a_copy = partial(bench.time, makes=changed, before=copy_model)
+    bench.train(batch, "other")
+    return {
+        "train, several labels and weights": bench.train(tagged, "model", "--weight-col", "weight"),
+        "train `--select chi2`": bench.train(source, "model", "--select", "chi2"),
+        "train": bench.train(source, "model", "--batch", "first"),
+        "evaluate": bench.time(nbspark("evaluate", source, "--model", model)),
+        "evaluate `--report`": bench.time(nbspark("evaluate", source, "--model", model, "--report", report), report),
+        "predict": bench.time(nbspark("predict", source, "--model", model, "--output", f"{output}/"), output),
+        "rank": bench.time(nbspark("rank", source)),
+        "audit": bench.time(nbspark("audit", source)),
+        "update with 1% more": on_a_copy(nbspark("update", batch, "--model", changed)),
+        "update `--forget`": on_a_copy(nbspark("update", batch, "--model", changed, "--forget", "first")),
+        "refit": on_a_copy(nbspark("refit", "--model", changed, "--alpha", 0.5)),
+        "merge": bench.time(nbspark("merge", model, other, "--model", changed), changed),
+    }

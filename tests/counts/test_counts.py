@@ -113,7 +113,7 @@ def test_spills_are_in_the_shards_that_stored_models_use():
 
 def test_the_stored_hash_is_that_of_format_1():
     texts = ["", "a", "eight by", "手机", "more than nineteen bytes long"]
-    released = [0x9c60c22591400851, 0x709850f783e0d293, 0xce00e22298c1dd8b, 0xde932de40ff41404, 0x76c6363f78c07032]
+    released = [0x9C60C22591400851, 0x709850F783E0D293, 0xCE00E22298C1DD8B, 0xDE932DE40FF41404, 0x76C6363F78C07032]
     assert Strings.of_list(texts).hashes().tolist() == released
 
 

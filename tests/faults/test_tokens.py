@@ -42,12 +42,17 @@ def test_scripts_without_spaces_are_learnt_also_beside_english(trained, first_le
 def test_real_thai_needs_no_settings(call, shared):
     folder = shared / "files" / "thai-topics"
     call("train", folder / "train.tsv", "--model", "model", "--label-col", "category")
-    assert call("evaluate", folder / "test.tsv", "--model", "model", "--label-col", "category", "--json")["accuracy"] >= 0.75
+    assert (
+        call("evaluate", folder / "test.tsv", "--model", "model", "--label-col", "category", "--json")["accuracy"]
+        >= 0.75
+    )
 
 
 def test_emoji_and_faces_are_terms(trained):
     good, bad = ["😍", "👍👍", ":)", ":-D", "\U0001faf6"], ["😡", "👎", ":(", ":/", "🤮"]
-    model = trained([*(("good", f"it is {sign}") for sign in good), *(("bad", f"it is {sign}") for sign in bad)], *GIVEN)
+    model = trained(
+        [*(("good", f"it is {sign}") for sign in good), *(("bad", f"it is {sign}") for sign in bad)], *GIVEN
+    )
     assert list(model.predict([*good, "so👍🏿", *bad])) == ["good"] * 6 + ["bad"] * 5
 
 

@@ -46,5 +46,7 @@ def test_a_kernel_is_found_by_its_code_and_that_of_its_helpers(tmp_path):
 def test_no_kernel_reads_or_writes_out_of_bounds():
     tests = ["tests/text/test_tokenizer.py", "tests/counts/test_counts.py"]
     command = [sys.executable, "-m", "pytest", "-q", "-x", "-k", "not every_assigned", *tests]
-    done = subprocess.run(command, cwd=ROOT, env=os.environ | {"NUMBA_BOUNDSCHECK": "1"}, capture_output=True, text=True)
+    done = subprocess.run(
+        command, cwd=ROOT, env=os.environ | {"NUMBA_BOUNDSCHECK": "1"}, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stdout
