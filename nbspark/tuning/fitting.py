@@ -64,11 +64,12 @@ def fit_trained(
     if sample is None or not (len(sample.rows) or needs_sample(metadata.given)):
         return Fitted(fit_plain(source, replace(metadata, settings=default_settings(metadata.settings))), [])
     folded = FoldedSample.of(sample, metadata.classes, label_type)
-    learning = Round(metadata, folded, is_counted=True, batch=batch)
+    learning = Round(source, metadata, folded, is_counted=True, batch=batch)
     if folded.distinct_texts(folded.judged_rows) >= MIN_TEXTS:
-        classifier, held_out = learning.learn(source)
-        return Fitted(classifier, _unfound_class_notes(classifier.metadata), held_out)
-    return _fit_unjudged(source, learning)
+        classifier, held_out = learning.learn()
+        notes = [*learning.describe_refinement(classifier, None), *_unfound_class_notes(classifier.metadata)]
+        return Fitted(classifier, notes, held_out)
+    return _fit_unjudged(learning)
 
 
 def fit_too_large(
@@ -104,14 +105,14 @@ def fit_plain(source: CountSource, metadata: ModelMetadata) -> Classifier:
     return make_classifier(metadata, gather_counts(source, metadata.classes, metadata.settings), None)
 
 
-def _fit_unjudged(source: CountSource, learning: Round) -> Fitted:
+def _fit_unjudged(learning: Round) -> Fitted:
     """With too few documents to hold out. A refinement is still learnt, for updates to go on from."""
     settings = default_settings(learning.metadata.settings)
     classes = learning.metadata.classes
     all_have_labels = classes.is_multilabel and bool(np.diff(learning.sample.label_offsets).all())
     tuning = with_operating_point(Tuning(label_rule=LabelRule(at_least_one=all_have_labels)), settings, classes)
     metadata = replace(learning.metadata, settings=settings, tuning=tuning)
-    counts = gather_counts(source, classes, settings)
+    counts = gather_counts(learning.source, classes, settings)
     refined = learning.refine(metadata, counts, None, [])
     metadata = replace(metadata, is_refined=bool(refined and settings.refine))
     kind = f"{settings.variant} with alpha {settings.alpha:g}" + ", refined" * metadata.is_refined

@@ -22,6 +22,10 @@ Keep = Callable[[Counts], Counts]
 class CountSource(Protocol):
     """A corpus's counts, wherever they are. Both methods raise TooLargeError past the limit on a model's size."""
 
+    @property
+    def limit(self) -> int:
+        """That limit, in bytes."""
+
     def collect(self, keep: Keep | None = None) -> Counts:
         """Every term, or those that `keep` passes in each shard."""
 

@@ -46,15 +46,16 @@ class Contest(NamedTuple):
 
 @dataclass(frozen=True)
 class Round:
+    source: CountSource
     metadata: ModelMetadata  # the model so far, with the new classes
     sample: FoldedSample
     is_counted: bool  # whether the counts hold the sample's documents
     batch: str | None = None
     previous: Refinement | None = None  # to go on from
 
-    def learn(self, source: CountSource) -> Learnt:
+    def learn(self) -> Learnt:
         """Raises UnsupportedTargetError if no model can meet the operating point."""
-        counts, search = self._prepare(source)
+        counts, search = self._prepare()
         candidate = search.find_best()
         metadata = replace(self.metadata, settings=replace(self.metadata.settings, **candidate._asdict()))
         lengths = variant_named(candidate.variant).calibration_lengths(search.known_tokens(candidate))
@@ -108,9 +109,21 @@ class Round:
         held_out = HeldOutScores(np.zeros(0, np.int64), np.zeros((0, len(classes.names))))
         if plain:
             held_out = HeldOutScores(plain.judge.rows, plain.scores)
-        return refine(examples, held_out, Tokenizer(metadata.tokens), options, self.previous)
+        refined = refine(examples, held_out, Tokenizer(metadata.tokens), options, self.previous)
+        fits = refined is not None and counts.footprint + refined.refinement.nbytes <= self.source.limit
+        return refined if fits else None
 
-    def _prepare(self, source: CountSource) -> tuple[Counts, Search]:
+    def describe_refinement(self, classifier: Classifier, origin: str | None) -> list[str]:
+        """Notes on what became of the refinement. `origin` names the documents, except in a first training."""
+        if not classifier.metadata.given.wants_refinement or not len(self.sample.texts):
+            return []
+        if classifier.refinement is None:
+            return ["There is no refinement: it found no terms to learn from, or would not fit in --max-model-mb."]
+        if origin is None:
+            return []
+        return [f"Refinement {'went on learning' if self.previous else 'started anew'} from {origin}."]
+
+    def _prepare(self) -> tuple[Counts, Search]:
         classes = self.metadata.classes
         settings = self.metadata.given
         tokenizer = Tokenizer(self.metadata.tokens)
@@ -118,12 +131,12 @@ class Round:
         if self.is_counted and not sample.is_mostly_whole:
             # A text that was cut cannot be subtracted from the corpus's counts, so the sample stands for the corpus.
             parts = hold_out(sample, tokenizer, int(sample.counted.sum()))
-            counts = gather_counts(source, classes, with_most_terms(settings))
+            counts = gather_counts(self.source, classes, with_most_terms(settings))
             whole = count_rows(sample, np.arange(len(sample.texts)), tokenizer)
         else:
             parts = hold_out(sample, tokenizer, _total_size(self.metadata) if self.is_counted else None)
             held = [part.totals for part in parts if part.totals]
-            counts = gather_counts(source, classes, with_most_terms(settings), held)
+            counts = gather_counts(self.source, classes, with_most_terms(settings), held)
             whole = Totals(counts, classes.sizes)
         return counts, Search(whole, sample, parts, settings, self._incumbent())
 

@@ -51,13 +51,9 @@ def fit_refitted(
     if folded.distinct_texts(folded.judged_rows) < MIN_TEXTS:
         raise InputError(f"--validation needs at least {MIN_TEXTS} different documents of the model's classes.")
     metadata = replace(metadata, is_refined=old.is_refined and refinement is not None)
-    classifier, held_out = Round(metadata, folded, is_counted=False, previous=refinement).learn(source)
-    notes = []
-    if classifier.refinement:
-        notes.append(
-            f"Refinement {'went on learning' if refinement else 'started anew'} from the validation documents."
-        )
-    return Fitted(classifier, notes, held_out)
+    learning = Round(source, metadata, folded, is_counted=False, previous=refinement)
+    classifier, held_out = learning.learn()
+    return Fitted(classifier, learning.describe_refinement(classifier, "the validation documents"), held_out)
 
 
 def _refit_from_counts(

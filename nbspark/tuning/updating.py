@@ -48,18 +48,16 @@ def fit_updated(
     if forgot and old.refinement:
         notes.append("The refinement had learnt from a forgotten batch, so it was dropped.")
     folded = FoldedSample.of(sample if sample and needs_sample(old.given) else Sample.empty(), classes, label_type)
-    learning = Round(metadata, folded, is_counted=True, batch=batch, previous=refinement)
+    learning = Round(source, metadata, folded, is_counted=True, batch=batch, previous=refinement)
     try:
         if problem := _why_not_to_tune(folded):
             if len(folded.texts):
                 notes.append(f"The batch {problem}. It was counted, but the settings and calibration were not changed.")
-            return _carry_on(source, learning, notes)
-        classifier, held_out = learning.learn(source)
+            return _carry_on(learning, notes)
+        classifier, held_out = learning.learn()
     except UnsupportedTargetError as error:
         raise QualityError(f"The operating point no longer holds, so nothing was saved. {error}") from None
-    if classifier.refinement:
-        notes.append(f"Refinement {'went on learning' if refinement else 'started anew'} from this batch.")
-    return Fitted(classifier, notes, held_out)
+    return Fitted(classifier, notes + learning.describe_refinement(classifier, "this batch"), held_out)
 
 
 def fit_merged(source: CountSource, first: ModelMetadata, classes: Classes) -> Fitted:
@@ -100,10 +98,10 @@ def as_plain(metadata: ModelMetadata, forgot: Collection[str] = ()) -> ModelMeta
     return replace(plain, settings=replace(metadata.settings, **chosen), tuning=pool_fallbacks(fallbacks))
 
 
-def _carry_on(source: CountSource, learning: Round, notes: list[str]) -> Fitted:
+def _carry_on(learning: Round, notes: list[str]) -> Fitted:
     """New counts under the old tuning. The refinement still learns from the batch."""
     metadata = learning.metadata
-    counts = gather_counts(source, metadata.classes, metadata.settings)
+    counts = gather_counts(learning.source, metadata.classes, metadata.settings)
     refinement = learning.previous
     refined = learning.refine(metadata, counts, None, [])
     refinement = refined.refinement if refined else refinement
@@ -112,7 +110,8 @@ def _carry_on(source: CountSource, learning: Round, notes: list[str]) -> Fitted:
         notes.append("The refinement does not know the new classes, so this version is plain naive Bayes.")
     if metadata.tuning.operating_point is None:
         metadata = replace(metadata, tuning=with_operating_point(metadata.tuning, metadata.settings, metadata.classes))
-    return Fitted(make_classifier(metadata, counts, refinement), notes)
+    classifier = make_classifier(metadata, counts, refinement)
+    return Fitted(classifier, notes + (learning.describe_refinement(classifier, "this batch") if refined else []))
 
 
 def _why_not_to_tune(sample: FoldedSample) -> str | None:
