@@ -11,6 +11,7 @@ from nbspark.model.refinement_terms import TermRules
 from nbspark.text.tokenizer import Tokenizer
 from nbspark.tuning.refine_blend import MAX_CELLS, choose_blend
 from nbspark.tuning.refine_columns import columns_of, weights_of
+from nbspark.tuning.refine_costs import balancing_costs, example_costs, noise_cost
 from nbspark.tuning.refine_examples import Examples, RefineSettings, bag_texts
 from nbspark.tuning.refine_lanes import WIDTH
 from nbspark.tuning.refine_learner import Learner, Lesson
@@ -27,7 +28,6 @@ SPARE_WORK = 24_000_000  # more folds than one are held out only while the work 
 MIN_BLOCKS = 2  # which run side by side
 MAX_REHEARSED_TERMS = 2_000_000
 MIN_RIVALS = 500
-MAX_BALANCING_COST = 8
 
 
 class HeldOutScores(NamedTuple):
@@ -65,11 +65,12 @@ def refine(
     if not vectors.is_usable[-1].any():
         return None
 
-    lesson = _plan_lesson(examples, vectors, settings, previous)
-    columns, linear = Learner(lesson, judged).learn()
     bayes = held_out.scores[positions]
     some = slice(MAX_CELLS // len(examples.names))
-    blend = choose_blend(linear[some], bayes[some], lengths[some], _label_matrix(examples, judged[some]), previous)
+    is_true = _label_matrix(examples, judged[some])
+    lesson = _plan_lesson(examples, vectors, settings, noise_cost(bayes[some], is_true), previous)
+    columns, linear = Learner(lesson, judged).learn()
+    blend = choose_blend(linear[some], bayes[some], lengths[some], is_true, previous)
     refinement = Refinement(
         names=examples.names,
         rules=rules,
@@ -93,36 +94,26 @@ def _affordable_folds(entries: int, classes: int, settings: RefineSettings) -> i
     return max(blocks * WIDTH // classes - 1, 1)
 
 
-def _plan_lesson(examples: Examples, vectors: Vectors, settings: RefineSettings, previous: Refinement | None) -> Lesson:
+def _plan_lesson(
+    examples: Examples, vectors: Vectors, settings: RefineSettings, cost: float, previous: Refinement | None
+) -> Lesson:
     """Keep the work within its bound: with very many classes, each is set against only some of the other documents."""
     blocks = math.ceil(len(examples.names) * len(vectors.is_usable) / WIDTH)
     entries = settings.megabytes * WORK_PER_MEGABYTE // blocks
     rivals = min(max(int(np.searchsorted(vectors.matrix.offsets, entries)), MIN_RIVALS), examples.weights.size)
     usual_weight = previous.usual_weight if previous else float(np.median(examples.weights))
     start = columns_of(previous, examples.names)
-    owners = examples.label_owners
     class_costs = settings.class_costs
     if class_costs is None:
-        sizes = np.bincount(examples.label_numbers, examples.weights[owners], len(start))
-        class_costs = _balancing_costs(sizes + [column.class_documents for column in start])
-    costs = np.full(examples.weights.size, class_costs.min())
-    np.maximum.at(costs, owners, class_costs[examples.label_numbers])  # with several labels, the rarest decides
-    costs *= examples.weights
+        class_costs = balancing_costs(examples, np.array([column.class_documents for column in start]))
+    class_costs = class_costs * cost
+    costs = examples.weights * example_costs(examples, class_costs)
     rehearsal = None
     if previous:
         rehearsal = make_rehearsal(start, vectors.idf, usual_weight, min(entries // 2, MAX_REHEARSED_TERMS))
         vectors = vectors._replace(matrix=vectors.matrix.followed_by(rehearsal.matrix))
         costs = np.append(costs, rehearsal.weights * class_costs[rehearsal.classes])
     return Lesson(examples, vectors, start, rehearsal, usual_weight, (costs / usual_weight).astype(np.float32), rivals)
-
-
-def _balancing_costs(sizes: np.ndarray) -> np.ndarray:
-    """A class's documents count for more by the root of its rarity, or else a small class would seldom be predicted."""
-    ascending = np.sort(sizes)
-    typical = ascending[np.searchsorted(np.cumsum(ascending), sizes.sum() / 2)]  # the class of the median document
-    if not typical:
-        return np.ones(sizes.size)
-    return np.sqrt(typical / np.maximum(sizes, typical / MAX_BALANCING_COST**2))
 
 
 def _label_matrix(examples: Examples, rows: np.ndarray) -> np.ndarray:
