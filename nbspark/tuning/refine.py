@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from nbspark.model.refinement import Refinement, bayes_factors, blended
 from nbspark.model.refinement_terms import TermRules
+from nbspark.text.strings import offsets_of
 from nbspark.text.tokenizer import Tokenizer
 from nbspark.tuning.refine_blend import MAX_CELLS, choose_blend
 from nbspark.tuning.refine_columns import columns_of, weights_of
@@ -22,6 +23,7 @@ __all__ = ["Examples", "HeldOutScores", "RefineSettings", "Refined", "refine"]
 
 SHORT_TEXT_CHARACTERS = 300  # texts this short on average have so few words that trigrams are worth their time
 MEASURED_TEXTS = 2_000
+MAX_TRIGRAM_BYTES = 32 * 2**20  # trigrams triple the time and memory that training takes
 # Work is the entries of the documents × terms matrix, times the blocks of eight problems that read them.
 WORK_PER_MEGABYTE = 8_000_000
 SPARE_WORK = 24_000_000  # more folds than one are held out only while the work stays below this
@@ -85,7 +87,8 @@ def refine(
 
 def _choose_rules(examples: Examples, settings: RefineSettings) -> TermRules:
     is_short = pc.mean(pc.utf8_length(examples.texts[:MEASURED_TEXTS])).as_py() <= SHORT_TEXT_CHARACTERS
-    return TermRules(word_pairs=settings.richer, trigrams=settings.richer and is_short)
+    is_small = int(np.ptp(offsets_of(examples.texts))) <= MAX_TRIGRAM_BYTES
+    return TermRules(word_pairs=settings.richer, trigrams=settings.richer and is_short and is_small)
 
 
 def _affordable_folds(entries: int, classes: int, settings: RefineSettings) -> int:
