@@ -21,8 +21,8 @@ from nbspark.jit.operations import (
 )
 
 __all__ = [
-    "AHEAD", "COPIED", "LANES", "WINDOW", "add_scaled", "copy_bytes", "find_bytes", "inlined", "intrinsic", "kernel",
-    "load_word", "prefetch", "signed", "trailing_zeros", "u",
+    "AHEAD", "COPIED", "LANES", "WINDOW", "add_scaled", "borrowing", "copy_bytes", "find_bytes",
+    "inlined", "intrinsic", "kernel", "load_word", "prefetch", "signed", "trailing_zeros", "u",
 ]  # fmt: skip
 
 u = np.uint64  # indexing with an unsigned number spares numba's test for a negative index
@@ -30,7 +30,11 @@ signed: Any = np.int64  # this is what `int` means in a kernel
 AHEAD = 16  # how many steps early to prefetch
 
 # A helper that only kernels can call. Leaving out its Python and C entry points shortens compilation.
-inlined: Any = numba.njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+_HELPER: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+inlined: Any = numba.njit(error_model="numpy", **_HELPER)
+# The same, for one that makes and returns no array. numba then never counts references to its arguments, which it
+# otherwise does, slowly, in a helper that has several ways out.
+borrowing: Any = numba.njit(error_model="numpy", _nrt=False, **_HELPER)
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:

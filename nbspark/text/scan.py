@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nbspark.jit import COPIED, WINDOW, copy_bytes, find_bytes, inlined, kernel, signed, trailing_zeros, u
+from nbspark.jit import COPIED, WINDOW, borrowing, copy_bytes, find_bytes, kernel, signed, trailing_zeros, u
 from nbspark.text.characters import (
     APART,
     BY_CHARACTER,
@@ -118,7 +118,7 @@ def scan(
     return size + PADDING, count
 
 
-@inlined
+@borrowing
 def _read(data: np.ndarray, at: int, characters: np.ndarray) -> tuple[int, int, int]:
     """The role and the folded code point of the character at `at`, and where the next one starts."""
     code, after = decode(data, at)
@@ -126,7 +126,7 @@ def _read(data: np.ndarray, at: int, characters: np.ndarray) -> tuple[int, int, 
     return entry >> ROLE_SHIFT, entry & CODE_MASK, after
 
 
-@inlined
+@borrowing
 def _read_visible(data: np.ndarray, at: int, last: int, characters: np.ndarray) -> tuple[int, int, int]:
     """The same for the next character that is not dropped. The end of the text reads as a space."""
     while at < last:
@@ -136,13 +136,13 @@ def _read_visible(data: np.ndarray, at: int, last: int, characters: np.ndarray) 
     return SEPARATOR, SPACE, at
 
 
-@inlined
+@borrowing
 def _is_letter(code: int) -> bool:
     """Whether this is an ASCII letter."""
     return 97 <= code | 32 <= 122
 
 
-@inlined
+@borrowing
 def _match_sign(
     data: np.ndarray, at: int, last: int, characters: np.ndarray, signs: np.ndarray, word_bytes: int
 ) -> tuple[int, int]:
