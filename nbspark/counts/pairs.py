@@ -39,6 +39,11 @@ class PairCounts:
         self._by_term = np.zeros((0, 2), np.uint32)  # all 0 between turns
         self._clear()
 
+    def _clear(self) -> None:
+        self._bounds = np.ones(1, np.int64)  # segment i has the pairs from bounds[i] to bounds[i + 1]
+        self._owners = np.zeros(0, np.int64)  # the class of each segment
+        self._largest = 0.0  # no count of occurrences is larger
+
     def __len__(self) -> int:
         return int(self._bounds[-1]) - 1
 
@@ -100,11 +105,6 @@ class PairCounts:
         self._bounds = np.append(self._bounds, bounds[1:][has_grown])
         self._owners = np.append(self._owners, classes[has_grown])
         return done
-
-    def _clear(self) -> None:
-        self._bounds = np.ones(1, np.int64)  # segment i has the pairs from bounds[i] to bounds[i + 1]
-        self._owners = np.zeros(0, np.int64)  # the class of each segment
-        self._largest = 0.0  # no count of occurrences is larger
 
     def _segments(self) -> tuple[np.ndarray, np.ndarray]:
         """Segments × (first pair, end), and the class of each, in the order of the classes."""

@@ -1,7 +1,8 @@
 """Kernels: functions of arrays that numba compiles to machine code."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -29,16 +30,18 @@ u = np.uint64  # indexing with an unsigned number spares numba's test for a nega
 signed: Any = np.int64  # this is what `int` means in a kernel
 AHEAD = 16  # how many steps early to prefetch
 
-# A helper that only kernels can call. Leaving out its Python and C entry points shortens compilation.
-_HELPER: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-inlined: Any = numba.njit(error_model="numpy", **_HELPER)
+# Leaving out the entry points that are never used shortens compilation.
+_compile: Any = partial(cast(Any, numba.njit), error_model="numpy", no_cfunc_wrapper=True)
+
+# A helper that only kernels can call.
+inlined: Any = _compile(forceinline=True, no_cpython_wrapper=True)
 # The same, for one that makes and returns no array. numba then never counts references to its arguments, which it
 # otherwise does, slowly, in a helper that has several ways out.
-borrowing: Any = numba.njit(error_model="numpy", _nrt=False, **_HELPER)
+borrowing: Any = _compile(forceinline=True, no_cpython_wrapper=True, _nrt=False)
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile the function on first use, and keep its machine code on disk. Other threads run while it does."""
-    compiled: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    compiled = _compile(nogil=True)(function)
     compiled._cache = KernelCache(function)
     return compiled

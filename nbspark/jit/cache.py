@@ -17,10 +17,11 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import caching, compiler, config, runtime, serialize
+from numba.core import caching, compiler, runtime, serialize
 from numba.misc.appdirs import user_cache_dir
 
 _CHECKSUM_BYTES = 32
+config: Any = numba.config  # whose settings appear only at run time
 
 
 class KernelCache(caching.NullCache):

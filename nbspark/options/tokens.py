@@ -49,15 +49,16 @@ class TokenSettings(Options):
 
 def _lines(name: str, source: Any) -> list[str]:
     """The entries of a list, or of the file at a path."""
-    if isinstance(source, str | os.PathLike):
-        try:
-            source = Path(source).expanduser().read_text("utf-8-sig").splitlines()
-        except OSError as error:
-            raise InputError(f"{flag(name)}: cannot read {source}: {error.strerror}.") from None
-        except UnicodeError:
-            raise InputError(f"{flag(name)}: {source} is not UTF-8. Save it as UTF-8.") from None
-    lines = list(source) if isinstance(source, Iterable) else None  # an open file can be read only once
-    if lines is None or not all(isinstance(line, str) for line in lines):
+    try:
+        if isinstance(source, str | os.PathLike):
+            lines = Path(source).expanduser().read_text("utf-8").splitlines()
+        else:
+            lines = list(source) if isinstance(source, Iterable) else [source]  # an iterator can be read only once
+    except OSError as error:
+        raise InputError(f"{flag(name)}: cannot read {source}: {error.strerror}.") from None
+    except UnicodeError:
+        raise InputError(f"{flag(name)}: {getattr(source, 'name', source)} is not UTF-8. Save it as UTF-8.") from None
+    if not all(isinstance(line, str) for line in lines):
         raise InputError(f"{flag(name)} must be a file or a list of words, not {source!r}.")
     entries = (line.removeprefix("\ufeff").strip() for line in lines)
     return [entry for entry in entries if entry]

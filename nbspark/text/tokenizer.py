@@ -1,6 +1,7 @@
 """The one tokenizer, for training and for scoring, on every engine."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -31,6 +32,9 @@ class Tokenizer:
         asked = 1, settings.longest_ngram
         self._lengths = np.array([asked, asked if settings.tokenizer == "char" else CJK_NGRAMS, CLUSTER_NGRAMS])
         self._stop_words = self._stop_terms(settings.stop_words) if settings.stop_words else None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tokenizer, (self.settings,)
 
     def __call__(self, texts: Strings) -> Tokens:
         units = self._units(texts)

@@ -1,7 +1,7 @@
 """Terms to numbers, exactly. Arrow's lookups rebuild their table at every call, while this one is built once."""
 
 import threading
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -43,6 +43,9 @@ class Vocabulary:
         vocabulary = cls(len(terms), strings.data.size)
         vocabulary.add(strings)
         return vocabulary
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Vocabulary.of, (self.terms(),)
 
     def __len__(self) -> int:
         return self._size

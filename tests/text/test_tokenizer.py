@@ -1,3 +1,4 @@
+import pickle
 import random
 import unicodedata
 
@@ -21,6 +22,8 @@ ASSIGNED = flagged("assigned")
 AWKWARD = "aZ9 ,\n\0İΣßﬁ…½＜=e\u0301\u0323\u0338\ufe0f\U000e0100"
 AWKWARD += "手机々ーｶﾞか\u3099한\u1112\u1161\u11abไทย\u0e33\u093c\u094d㈱😀"
 AWKWARD += "\u00ad\u200d\u064e\u0640ع\u0e31\u0e48🏽🇹🇭❤"
+# Terms that differ only near their ends, around each length at which the table's keys change.
+TERMS = st.builds(lambda stem, end: "x" * stem + end, st.sampled_from([0, 6, 14, 17, 30]), st.text("a\0é", max_size=4))
 TEXTS = st.text(st.sampled_from(AWKWARD) | st.characters(codec="utf-8").filter(lambda c: ASSIGNED[ord(c)]), max_size=80)
 
 
@@ -107,6 +110,13 @@ def test_examples(text, options, expected):
     assert tokenize(text, **options) == expected.split("|")
 
 
+def test_a_tokenizer_and_a_vocabulary_survive_pickling():
+    tokenizer = pickle.loads(pickle.dumps(Tokenizer(TokenSettings(stop_words=["the"], rules=1))))
+    assert tokenizer.tokenize("the C++ way") == ["c", "way"]
+    vocabulary = pickle.loads(pickle.dumps(Vocabulary.of(pa.array(["way", "c"]))))
+    assert vocabulary.find(Strings.of_list(["c", "x"])).tolist() == [1, UNKNOWN]
+
+
 def test_huge_tokens_and_runs_of_marks():
     assert tokenize("x" * 3_000_000) == ["x" * 3_000_000]
     assert [len(token) for token in tokenize("q" + "\u0301\u0323" * 300_000)] == [600_001]
@@ -122,7 +132,7 @@ def test_bad_text_is_refused(monkeypatch):
 
 
 @seeded
-@given(st.lists(st.text("ab\0é", max_size=16)), st.lists(st.text("ab\0é", max_size=16)))
+@given(st.lists(TERMS), st.lists(TERMS))
 def test_the_vocabulary_is_a_dict(added, sought):
     vocabulary, expected = Vocabulary(1, 1), {}
     numbers = vocabulary.add(Strings.of(pa.array(added, pa.string())))
