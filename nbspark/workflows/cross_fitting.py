@@ -22,7 +22,7 @@ from nbspark.labels.classes import MAX_CLASSES, Classes
 from nbspark.labels.spelling import LabelType
 from nbspark.model.classifier import Classifier
 from nbspark.model.metadata import ModelMetadata
-from nbspark.model.variants import VARIANTS
+from nbspark.model.variants import variant_named
 from nbspark.text.strings import MIXER, chunks, offsets_from
 from nbspark.text.tokenizer import Tokenizer
 
@@ -51,12 +51,11 @@ def fit_folds(corpus: Corpus, metadata: ModelMetadata) -> FoldModels:
     # A label of these counts is a slot: fold × width + column.
     slots = np.array([int(label) if label.isdecimal() else -1 for label in counts.labels], np.int64)[counts.classes]
     keys = counts.rows << CLASS_BITS | slots % width
-    assert metadata.settings.variant is not None
     parts = []
     for fold in range(folds):
         is_seen = (slots >= 0) & (slots // width != fold)
         others = Counts.from_pairs(counts.terms, classes.columns, keys[is_seen], counts.values[is_seen])
-        others = others.column(VARIANTS[metadata.settings.variant].column).commonest_first()
+        others = others.column(variant_named(metadata.settings.variant).column).commonest_first()
         parts.append((replace(metadata, classes=_resized(classes, classes.sizes - sizes[fold])), others))
     return FoldModels(parts)
 

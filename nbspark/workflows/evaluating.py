@@ -20,6 +20,7 @@ from nbspark.options.evaluation import EvaluateSettings
 from nbspark.outputs.guards import check_target
 from nbspark.text.tokenizer import Tokenizer
 from nbspark.tuning.assessing import HeldOut
+from nbspark.tuning.learning import MIN_TEXTS
 from nbspark.workflows.measuring import measure
 
 
@@ -48,7 +49,10 @@ def report_target(corpus: Corpus, path: str, protected: Sequence[Location] = ())
 def write_held_out_report(classifier: Classifier, held_out: HeldOut | None, target: Location, corpus: Corpus) -> None:
     """The report of the predictions that training made for documents that it held out of `corpus`."""
     if held_out is None:
-        raise InputError("--report needs held-out documents, and there are too few to hold any out. Add documents.")
+        raise InputError(
+            f"--report needs at least {MIN_TEXTS} different documents, to hold some out. "
+            "Train without it, and then run evaluate --report on other documents."
+        )
     classes = classifier.metadata.classes
     outcomes = Outcomes(
         held_out.texts,
