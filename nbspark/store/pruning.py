@@ -14,9 +14,10 @@ ABANDONED_SECONDS = 48 * 3600  # for a run on another machine, whose process we 
 
 def prune(folder: Folder, keep: int) -> dict[str, Any]:
     """Keep the current version, `keep` - 1 before it, any after it, and whatever live runs need."""
-    # Leases before manifests: a run that is seen dead here can commit nothing that the listing below would miss.
+    # Leases before manifests: a run that is seen dead here can commit nothing that a later listing would miss.
     runs = list(folder.runs())
     live = _live_runs(folder, runs)
+    dead = {path for _, path in runs if path not in live}
     current = folder.open().version if folder.versions() else 0
     versions = folder.versions()
 
@@ -25,14 +26,29 @@ def prune(folder: Folder, keep: int) -> dict[str, Any]:
     kept |= {lease.base for lease in live.values() if lease.base in versions}
     # A live run may still have to read its own manifest back, to learn that it has won.
     kept |= {version for version, path in runs if path in live and _uses_run(folder, version, path)}
-    needed = {path for version in kept for path in folder.manifest(version).sizes()}
 
+    _read_needed_paths(folder, sorted(kept))  # if a manifest that stays is damaged, fail before anything is deleted
     deleted = sorted(set(versions) - kept)
     for version in deleted:
         folder.manifest_file(version).delete()
-    leftovers = sum(_delete_unneeded(folder, path, needed) for _, path in runs if path not in live)
+    leftovers = _delete_data(folder, dead)
     clear_claims(folder, max(versions, default=0))
     return {"kept": sorted(kept), "deleted": deleted, "leftovers": leftovers}
+
+
+def _delete_data(folder: Folder, dead: set[str]) -> int:
+    """Delete what no version needs from the folders of these runs. Returns how many of them never finished."""
+    # Look again, since a rollback may have opened a version just before its manifest was deleted.
+    live = _live_runs(folder, [(version, path) for version, path in folder.runs() if path not in dead])
+    versions = folder.versions()
+    if any(lease.base and lease.base not in versions for lease in live.values()):
+        return 0  # there is no telling which files it needs, so the next prune deletes them
+    needed = _read_needed_paths(folder, versions)
+    return sum(_delete_unneeded(folder, path, needed) for path in dead)
+
+
+def _read_needed_paths(folder: Folder, versions: list[int]) -> set[str]:
+    return {path for version in versions for path in folder.manifest(version).sizes()}
 
 
 def _live_runs(folder: Folder, runs: list[tuple[int, str]]) -> dict[str, Lease]:

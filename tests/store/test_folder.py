@@ -5,6 +5,8 @@ import os
 import shutil
 import sys
 import threading
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +15,7 @@ from processes import ROOT, run
 
 import nbspark
 from nbspark.errors import ConflictError, InputError, ModelError
-from nbspark.files.locations import locate
+from nbspark.files.locations import LocalPath, locate
 from nbspark.store.folder import Folder
 from nbspark.store.pending import pending_version
 
@@ -114,6 +116,23 @@ def test_prune_spares_a_write_in_progress_and_what_it_builds_on(folder):
         pending.commit(pending.folder.open(1))
     assert nbspark.prune(folder, keep=1)["deleted"] == [1, 2]
     assert nbspark.load(folder).terms == old.terms
+
+
+def test_a_rollback_that_begins_during_a_prune_keeps_its_files(folder, monkeypatch):
+    first, delete, rollback = nbspark.load(folder, version=1), LocalPath.delete, []
+
+    def begin_rollback_first(file):
+        if file.name == "000001.json":
+            pending = stack.enter_context(pending_version(Folder(locate(folder)), base=1))
+            rollback.append(partial(pending.commit, pending.folder.open(1)))
+        delete(file)
+
+    with ExitStack() as stack:
+        monkeypatch.setattr(LocalPath, "delete", begin_rollback_first)
+        assert nbspark.prune(folder, keep=1)["deleted"] == [1]
+        rollback[0]()
+    nbspark.prune(folder, keep=1)
+    assert nbspark.load(folder).terms == first.terms
 
 
 def test_prune_waits_for_a_run_on_another_machine(folder):
