@@ -49,7 +49,7 @@ def calibrate(scores: np.ndarray, lengths: np.ndarray, truth: np.ndarray, weight
         def step() -> np.ndarray:
             slopes = inputs * (factors * (lead - np.einsum("kd,kd->d", odds, rivals) / mass))
             chance = sigmoid(log_odds)
-            gradient = _products(slopes, weights * (chance - targets)) + [0, POWER_PRIOR * point[1]]
+            gradient = _products(slopes, weights * (chance - targets)) + np.array([0, POWER_PRIOR * point[1]])
             curvature = _gram(slopes, weights * chance * (1 - chance)) + np.diag([1e-9, POWER_PRIOR])
             return np.clip(np.linalg.solve(curvature, gradient), -1, 1)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,7 @@ def pool_fallbacks(fallbacks: tuple[Fallback, ...]) -> Tuning:
     """The tuning of plain naive Bayes with the newest fallback's settings."""
     candidate = fallbacks[-1].candidate
     pooled = fallbacks[0].tuning
-    for earlier, later in zip(fallbacks, fallbacks[1:], strict=False):
+    for earlier, later in pairwise(fallbacks):
         pooled = pool(later.tuning, pooled, earlier.candidate == later.candidate == candidate)
     return pooled
 

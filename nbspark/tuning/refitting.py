@@ -80,12 +80,12 @@ def _refit_from_counts(
     if _differ(old.settings, settings, SCALE_SETTINGS) or settings.calibrate != old.settings.calibrate:
         tuning = Tuning(validation=None if is_rescored else tuning.validation)
         metadata = replace(metadata, fallbacks=())
-    elif is_rescored and old_scores:  # a calibration stays near enough, but the promise of an operating point does not
-        tuning = replace(tuning.dated(version), histograms={})
-    elif is_rescored:  # the old version was too large, and was tuned for a refit such as this
+    elif is_rescored or _differ(old.settings, settings, TARGETS):
         tuning = tuning.dated(version)
-    elif _differ(old.settings, settings, TARGETS):
-        tuning = tuning.dated(version)
+    # With other terms a calibration stays near enough, but an operating point is a promise. The exception is a
+    # version that was too large to score, which was tuned for just such a refit.
+    if is_rescored and old_scores:
+        tuning = replace(tuning, histograms={})
     if tuning != old.tuning or _differ(old.settings, settings, TARGETS):
         tuning = with_operating_point(tuning, settings, metadata.classes)
     if settings.calibrate and not tuning.calibration and (old.calibration or not old.settings.calibrate):

@@ -54,9 +54,8 @@ def _overview(summary: Result) -> None:
         )
     if summary["validation"]:
         _held_out(summary["validation"])
-    say(
-        f"The commonest {'label' if summary['multilabel'] else 'class'} has {summary['commonest_share']:.1%} of the documents"
-    )
+    kind = "label" if summary["multilabel"] else "class"
+    say(f"The commonest {kind} has {summary['commonest_share']:.1%} of the documents")
 
 
 def _refinement(summary: Result) -> str:
