@@ -80,7 +80,9 @@ def _choose_model(corpus: Corpus, tokens: TokenSettings) -> ModelMetadata:
     Selecting terms by their labels instead would let a row vouch for itself.
     """
     limits = LimitSettings(max_model_mb=max(corpus.engine.model_memory // FOLDS >> 20, 1))
-    settings = ModelSettings(refine=False)
+    # Asking for priors rules out the complement variants. They find the best class well, but not how unlikely the
+    # others are, and that is what ranks the rows.
+    settings = ModelSettings(priors="empirical", refine=False)
     with counting(corpus, tokens, sample_for=settings) as counted:
         while True:
             try:

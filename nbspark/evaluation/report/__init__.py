@@ -51,7 +51,8 @@ def _class_curves(evaluation: Evaluation, per_class: dict[str, Any], names: list
         row = per_class[name]
         if row["average_precision"] is not None:
             curve = evaluation.curves[evaluation.classes.index[name]]
-            curves.append(plots.ClassCurve(name, curve, row["average_precision"], (row["recall"], row["precision"])))
+            decided = row["recall"], row["precision"]
+            curves.append(plots.ClassCurve(name, curve, row["documents"], row["average_precision"], decided))
     return curves
 
 

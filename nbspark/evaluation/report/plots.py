@@ -13,6 +13,7 @@ COLOURS = ("#2563eb", "#dc2626", "#16a34a", "#d97706", "#7c3aed", "#0891b2")
 GREY = "#cbd5e1"
 MARKED_THRESHOLDS = (0.5, 0.7, 0.9)
 MAX_CURVES = 100
+MIN_CURVE_DOCUMENTS = 20  # the curve of a smaller class is mostly chance
 CURVE_POINTS = 100
 
 Points = Sequence[tuple[float, float]]
@@ -37,6 +38,7 @@ class Plot(NamedTuple):
 class ClassCurve(NamedTuple):
     name: str
     curve: Curve
+    documents: float
     average_precision: float
     decided: tuple[float, float]  # the recall and precision of the model's own decisions
 
@@ -69,7 +71,9 @@ def coverage_plot(bins: np.ndarray) -> Plot:
 
 def precision_recall_plot(largest_first: Sequence[ClassCurve]) -> Plot:
     """The curves of the largest classes. Where there are too many to name, only the weakest have a colour."""
-    drawn = sorted(largest_first[:MAX_CURVES], key=lambda own: own.average_precision)
+    large_enough = sum(own.documents >= MIN_CURVE_DOCUMENTS for own in largest_first)
+    count = min(max(large_enough, len(COLOURS)), MAX_CURVES)
+    drawn = sorted(largest_first[:count], key=lambda own: own.average_precision)
     series = [Series(GREY, line=curve_points(own.curve), width=0.7) for own in drawn[len(COLOURS) :]]
     for own, colour in zip(drawn, COLOURS, strict=False):
         title = f"{own.name}: {own.average_precision:.1%}"
