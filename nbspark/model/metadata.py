@@ -6,7 +6,7 @@ from typing import Any
 from nbspark.errors import ModelError
 from nbspark.labels.classes import Classes
 from nbspark.model.calibration import Calibration, LabelCalibration
-from nbspark.model.tuned import Fallback, Tuning, Validation
+from nbspark.model.tuned import Fallback, RunningMeans, Tuning, Validation
 from nbspark.options.model import ModelSettings
 from nbspark.options.tokens import TokenSettings
 
@@ -23,6 +23,8 @@ class ModelMetadata:
     is_refined: bool = False  # whether the refinement takes part in the scores
     refinement: dict[str, Any] | None = None  # the size of the stored refinement, used or not
     fallbacks: tuple[Fallback, ...] = ()  # oldest first
+    candidate_scores: RunningMeans | None = None  # of each variant and α, kept only while batches are small
+    contest_scores: RunningMeans | None = None  # of the plain and the refined model
 
     @property
     def calibration(self) -> Calibration | LabelCalibration | None:
@@ -45,6 +47,8 @@ class ModelMetadata:
             "refined": self.is_refined,
             "refinement": self.refinement,
             "fallbacks": [fallback.to_json() for fallback in self.fallbacks],
+            "candidate_scores": self.candidate_scores and self.candidate_scores._asdict(),
+            "contest_scores": self.contest_scores and self.contest_scores._asdict(),
         }
         return {
             "format": FORMAT,
@@ -66,6 +70,8 @@ class ModelMetadata:
             stored.get("refined", False),
             stored.get("refinement"),
             tuple(map(Fallback.from_json, stored.get("fallbacks", ()))),
+            RunningMeans(**stored["candidate_scores"]) if "candidate_scores" in stored else None,
+            RunningMeans(**stored["contest_scores"]) if "contest_scores" in stored else None,
         )
 
     def summary(self) -> dict[str, Any]:

@@ -105,6 +105,13 @@ class Fallback:
         return cls(stored["batch"], Candidate(**stored["settings"]), Tuning.from_json(stored))
 
 
+class RunningMeans(NamedTuple):
+    """Held-out scores, averaged over recent batches. One small batch cannot tell close candidates apart."""
+
+    documents: float
+    means: dict[str, float]  # by a name for what was scored
+
+
 def pack_histogram(histogram: np.ndarray) -> str:
     """From 2 × bins: the weight of a class's own documents and of all others, by the probability of that class."""
     return base64.b64encode(zlib.compress(histogram.astype("<f4").tobytes())).decode()

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from nbspark.model.tuned import Candidate
+from nbspark.model.tuned import Candidate, RunningMeans
 from nbspark.model.variants import variant_named
 from nbspark.options.model import VARIANTS, WITH_PRIOR, ModelSettings
 from nbspark.tuning.folds import FoldedSample
 from nbspark.tuning.holdout import HeldPart, Totals, Trial
-from nbspark.tuning.judging import Judge, Merit, prefer
+from nbspark.tuning.judging import Judge, Merit, Standings, prefer
 from nbspark.tuning.refine_examples import in_threads
 
 ALPHAS = (0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0)
@@ -20,6 +20,7 @@ FIRST_ALPHAS = (1.0, 0.1, 0.01)
 TOPS = (30, 100, 300, 1_000, 3_000, 10_000, 30_000, 100_000)
 FINALISTS = 3  # how many of the leading candidates go on to a finer search for α
 RUNNERS_UP = 3
+SMALL_BATCH = 1_000  # with fewer held-out texts, an update also draws on the scores of earlier batches
 
 
 def default_settings(settings: ModelSettings) -> ModelSettings:
@@ -68,6 +69,20 @@ class Search:
         if len(self.merits) == 1:
             return next(iter(self.merits))
         return prefer(self.merits, self.judge.noise(self.scores(self._leaders()[0])), self._incumbent)
+
+    def find_best_so_far(self, earlier: RunningMeans | None) -> tuple[Candidate, RunningMeans | None]:
+        """For an update. A small batch scores every candidate, so that its scores add up with other batches'."""
+        if self.judge.rows.size >= SMALL_BATCH or len(self._tops) > 1:
+            return self.find_best(), None
+        alphas = ALPHAS if self._settings.alpha is None else [self._settings.alpha]
+        grid = [Candidate(*values) for values in product(self._variants(), alphas, self._tops)]
+        self._try(grid)
+        named = {f"{candidate.variant} {candidate.alpha:g}": candidate for candidate in grid}
+        noise = self.judge.noise(self.scores(self._leaders()[0]))
+        merits = {name: self.merits[candidate] for name, candidate in named.items()}
+        standings = Standings.of(merits, noise, self.judge.weights.sum(), earlier)
+        favourite = next((name for name, candidate in named.items() if candidate == self._incumbent), None)
+        return named[prefer(standings.merits, standings.noise, favourite)], standings.running
 
     def scores(self, candidate: Candidate) -> np.ndarray:
         """The judge's rows × classes."""

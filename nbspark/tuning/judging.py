@@ -10,6 +10,7 @@ import numpy as np
 from nbspark.evaluation.metrics import ClassTotals, quality, standard_error
 from nbspark.model.calibration import MAX_SCORE
 from nbspark.model.linear import find_winners
+from nbspark.model.tuned import RunningMeans
 from nbspark.tuning.folds import FoldedSample
 
 # Two models are judged on the same documents, so their difference varies less than either score does.
@@ -17,6 +18,8 @@ PAIRED_ERROR = 0.7
 # Of near-equal candidates, one wins on rare classes if its coverage is higher by this much.
 MIN_COVERAGE_GAIN = 0.03
 NEAR_ENOUGH = 0.005  # a difference below this is small even where it is a few standard errors
+FADING = 0.95  # what earlier batches' scores count for at each new batch
+MAX_REMEMBERED_DOCUMENTS = 3_000
 Key = TypeVar("Key")
 
 
@@ -91,6 +94,26 @@ class Judge:
             return scores
         second, best = np.partition(scores, -2, axis=1)[:, -2:].T
         return scores - np.where(scores == best[:, None], second[:, None], best[:, None])
+
+
+class Standings(NamedTuple):
+    """Merits on new documents, joined with the running means of earlier batches."""
+
+    merits: dict[str, Merit]
+    noise: float
+    running: RunningMeans
+
+    @classmethod
+    def of(cls, merits: Mapping[str, Merit], noise: float, documents: float, old: RunningMeans | None) -> "Standings":
+        """`old` is ignored unless it scored the same candidates."""
+        if old is None or old.means.keys() != merits.keys():
+            old = RunningMeans(0, dict.fromkeys(merits, 0.0))
+        total = documents + min(FADING * old.documents, MAX_REMEMBERED_DOCUMENTS)
+        share = documents / total
+        means = {name: share * merit.score + (1 - share) * old.means[name] for name, merit in merits.items()}
+        joined = {name: Merit(means[name], share * merit.coverage) for name, merit in merits.items()}
+        running = RunningMeans(round(total, 1), {name: round(mean, 5) for name, mean in means.items()})
+        return cls(joined, noise * share**0.5, running)
 
 
 def prefer(merits: Mapping[Key, Merit], noise: float, favourite: Key | None = None) -> Key:

@@ -11,7 +11,7 @@ from nbspark.counts.table import Counts
 from nbspark.model.classifier import Classifier
 from nbspark.model.metadata import ModelMetadata
 from nbspark.model.refinement import Refinement
-from nbspark.model.tuned import Candidate, Fallback, Tuning
+from nbspark.model.tuned import Candidate, Fallback, RunningMeans, Tuning
 from nbspark.model.variants import variant_named
 from nbspark.text.tokenizer import Tokenizer
 from nbspark.tuning.assessing import HeldOut, HeldScores
@@ -19,7 +19,7 @@ from nbspark.tuning.choice import Search, candidate_of, with_most_terms
 from nbspark.tuning.folds import FOLDS, FoldedSample
 from nbspark.tuning.gathering import CountSource, gather_counts, make_classifier
 from nbspark.tuning.holdout import Totals, count_rows, hold_out
-from nbspark.tuning.judging import PAIRED_ERROR, Judge, prefer
+from nbspark.tuning.judging import PAIRED_ERROR, Judge, Standings, prefer
 from nbspark.tuning.operating_point import UnsupportedTargetError
 from nbspark.tuning.pooling import pool, pool_fallbacks, with_fallback
 from nbspark.tuning.refine import Examples, HeldOutScores, Refined, RefineSettings, refine
@@ -42,6 +42,7 @@ class Contest(NamedTuple):
     plain_score: float
     refined_score: float
     refined_wins: bool
+    running: RunningMeans
 
 
 @dataclass(frozen=True)
@@ -52,12 +53,17 @@ class Round:
     is_counted: bool  # whether the counts hold the sample's documents
     batch: str | None = None
     previous: Refinement | None = None  # to go on from
+    is_update: bool = False
 
     def learn(self) -> Learnt:
         """Raises UnsupportedTargetError if no model can meet the operating point."""
         counts, search = self._prepare()
-        candidate = search.find_best()
-        metadata = replace(self.metadata, settings=replace(self.metadata.settings, **candidate._asdict()))
+        if self.is_update:
+            candidate, running = search.find_best_so_far(self.metadata.candidate_scores)
+        else:
+            candidate, running = search.find_best(), None
+        settings = replace(self.metadata.settings, **candidate._asdict())
+        metadata = replace(self.metadata, settings=settings, candidate_scores=running)
         lengths = variant_named(candidate.variant).calibration_lengths(search.known_tokens(candidate))
         plain = HeldScores(search.judge, search.scores(candidate), lengths, is_refined=False)
         fresh = plain.fit_tuning(metadata.settings)
@@ -76,6 +82,7 @@ class Round:
         validation = replace(validation, runners_up=search.runners_up(candidate))
         if contest:
             validation = replace(validation, plain_score=contest.plain_score, refined_score=contest.refined_score)
+        metadata = replace(metadata, contest_scores=contest.running if contest else None)
         metadata = replace(metadata, tuning=replace(tuning, validation=validation), is_refined=kept.is_refined)
         return Learnt(make_classifier(metadata, counts, refined.refinement if refined else None), held_out)
 
@@ -142,19 +149,22 @@ class Round:
 
     def _incumbent(self) -> Candidate | None:
         """Settings that were chosen on documents like these. Validation documents choose afresh."""
-        was_chosen = self.metadata.tuning.documents > 0 and self.is_counted
+        was_chosen = self.metadata.tuning.documents > 0 and self.is_update
         return candidate_of(self.metadata.settings) if was_chosen else None
 
     def _hold_contest(self, plain: HeldScores, refined: Refined) -> Contest:
         judge = Judge(self.sample, plain.judge.rows[refined.positions], plain.judge.asked_metric)
         scores = HeldScores(judge, refined.scores, np.maximum(plain.lengths[refined.positions], 1), is_refined=True)
-        merits = {False: judge.merit(plain.scores[refined.positions]), True: judge.merit(refined.scores)}
-        noise = judge.noise(refined.scores)
+        merits = {"plain": judge.merit(plain.scores[refined.positions]), "refined": judge.merit(refined.scores)}
+        earlier = self.metadata.contest_scores if self.is_update and self.previous else None
+        standings = Standings.of(merits, judge.noise(refined.scores), judge.weights.sum(), earlier)
         documents = _total_size(self.metadata) / self.metadata.classes.weight_unit
         is_favourite = self.metadata.is_refined or refined.refinement.documents >= WELL_COVERED * documents
-        # An outsider must win by a wide margin, so that the model is very seldom worse than plain naive Bayes.
-        wins = prefer(merits, noise if is_favourite else noise / PAIRED_ERROR, favourite=is_favourite)
-        return Contest(scores, merits[False].score, merits[True].score, wins)
+        if is_favourite:
+            winner = prefer(standings.merits, standings.noise, favourite="refined")
+        else:  # it must win by a wide margin, so that the model is very seldom worse than plain naive Bayes
+            winner = prefer(standings.merits, standings.noise / PAIRED_ERROR, favourite="plain")
+        return Contest(scores, merits["plain"].score, merits["refined"].score, winner == "refined", standings.running)
 
     def _first_that_meets_target(
         self, ways: list[HeldScores], metadata: ModelMetadata, plain_tuning: Tuning

@@ -39,6 +39,9 @@ def fit_refitted(
     still_chosen = [name for name in old.chosen if name not in changes and (name != "top" or settings.select != "none")]
     metadata = replace(old, settings=settings, chosen=tuple(dict.fromkeys([*still_chosen, *settings.unset])))
 
+    if settings != old.settings:
+        metadata = replace(metadata, candidate_scores=None)
+
     # A refinement holds terms of its own, which must not outlive a narrower selection.
     is_usable = previous and metadata.given.wants_refinement and not _differ(old.settings, settings, TERM_SETTINGS)
     refinement = previous.refinement if previous and is_usable else None

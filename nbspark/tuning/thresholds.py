@@ -14,6 +14,7 @@ from nbspark.tuning.judging import Judge
 from nbspark.tuning.operating_point import UnsupportedTargetError, find_threshold
 
 LABEL_THRESHOLDS = np.arange(1, 20) / 20
+CLEAR_MISS = 2.0  # standard errors
 MAX_HISTOGRAM_CLASSES = 30  # a model with more keeps the histogram of its --positive class alone
 
 
@@ -66,22 +67,40 @@ def with_operating_point(
 ) -> Tuning:
     """Find the threshold that the settings ask for, if any. Raises UnsupportedTargetError.
 
-    `tuning` may pool several batches. If the `newest` alone can support the target, the safer threshold is taken,
-    so that older batches cannot hide a change in the documents.
+    `tuning` may pool several batches. They must not hide a change in the documents: if the `newest` contradicts them
+    they are dropped, and if it alone can support the target, the safer of the two thresholds is taken.
     """
     positive = positive_class(settings, classes)
     if positive is None:
         return replace(tuning, operating_point=None)
     points = []
     with suppress(UnsupportedTargetError):
-        points += [_find_point(newest, settings, positive)] if newest else []
-    try:
         points.append(_find_point(tuning, settings, positive))
+    if newest and points and _contradicts(newest, points[0], settings):
+        tuning = replace(tuning, histograms=newest.histograms)
+        points = []
+    try:
+        points.append(_find_point(newest or tuning, settings, positive))
     except UnsupportedTargetError:
         if not points:
-            raise
+            points.append(_find_point(tuning, settings, positive))  # fails too, and says what all the data supports
     safer = min if settings.min_precision is None else max
     return replace(tuning, operating_point=safer(points, key=lambda point: point.threshold))
+
+
+def _contradicts(newest: Tuning, point: OperatingPoint, settings: ModelSettings) -> bool:
+    """Whether the newest batch clearly misses the target at this threshold, or finds half of what it should."""
+    positives, negatives = unpack_histogram(newest.histograms[point.positive])
+    is_called = point.threshold <= BIN_EDGES
+    hits = positives[is_called].sum()
+
+    def falls_short(trials: float, rate: float) -> bool:
+        return hits < trials * rate - CLEAR_MISS * (1 + np.sqrt(trials * rate * (1 - rate)))
+
+    if settings.min_precision is None:
+        return falls_short(positives.sum(), settings.min_recall or 0)
+    called = hits + negatives[is_called].sum()
+    return falls_short(called, settings.min_precision) or falls_short(positives.sum(), point.recall / 2)
 
 
 def _find_point(tuning: Tuning, settings: ModelSettings, positive: str) -> OperatingPoint:

@@ -48,7 +48,7 @@ def fit_updated(
     if forgot and old.refinement:
         notes.append("The refinement had learnt from a forgotten batch, so it was dropped.")
     folded = FoldedSample.of(sample if sample and needs_sample(old.given) else Sample.empty(), classes, label_type)
-    learning = Round(source, metadata, folded, is_counted=True, batch=batch, previous=refinement)
+    learning = Round(source, metadata, folded, is_counted=True, batch=batch, previous=refinement, is_update=True)
     try:
         if problem := _why_not_to_tune(folded):
             if len(folded.texts):
@@ -89,7 +89,8 @@ def as_plain(metadata: ModelMetadata, forgot: Collection[str] = ()) -> ModelMeta
     """
     remaining = without_batches(metadata.fallbacks, forgot)
     fallbacks = remaining or metadata.fallbacks
-    plain = replace(metadata, is_refined=False, refinement=None, fallbacks=remaining)
+    plain = replace(metadata, is_refined=False, refinement=None, fallbacks=remaining, contest_scores=None)
+    plain = replace(plain, candidate_scores=None) if forgot else plain
     if not metadata.is_refined and not (forgot and fallbacks):
         return replace(plain, tuning=replace(metadata.tuning, validation=None)) if forgot else plain
     if not fallbacks:
