@@ -124,7 +124,7 @@ def _texts(X: Any) -> Any:
     """A sequence of documents, also from a table of one column, which is what a ColumnTransformer passes on."""
     if isinstance(X, str):
         raise InputError("Give a list of texts, not one string: ['a text'].")
-    shape = getattr(X, "shape", ())
+    shape: tuple[int, ...] = getattr(X, "shape", ())
     if len(shape) != 2:
         return X if hasattr(X, "__len__") else list(X)
     if shape[1] != 1 or hasattr(X, "toarray"):
