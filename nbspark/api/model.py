@@ -76,7 +76,8 @@ class Model(Classifier):
             raise InputError("This model has no counts, so it cannot make a model folder. Use nbspark.export.")
         engine = spark or (self._counted and self._counted.counts.blocks.engine)
         folder = Call({"model": path, "spark": engine}).folder(path)
-        with pending_version(folder) as pending:
+        base = self.stored.manifest.version if self.stored and self.stored.folder == folder else None
+        with pending_version(folder, base) as pending:
             if self._counted:
                 manifest = self._counted.write_version(pending, self.metadata)
             else:

@@ -80,7 +80,7 @@ class Location(ABC):
 
     @abstractmethod
     def names(self) -> list[str]:
-        """What the folder holds, in any order. Empty if this is no folder. Much quicker than `entries`."""
+        """What the folder holds, in any order. Empty if this is no folder. Quicker than `entries`."""
 
     @abstractmethod
     def entries(self) -> list[Entry]:

@@ -62,8 +62,6 @@ class _Hadoop:
     def __init__(self, jvm: Any, system: Any) -> None:
         self.system = system
         self.path = jvm.org.apache.hadoop.fs.Path
-        self.paths_of = jvm.org.apache.hadoop.fs.FileUtil.stat2Paths
-        self.join = jvm.org.apache.commons.lang3.StringUtils.join
         self.commons_io = jvm.org.apache.commons.io
 
 
@@ -98,12 +96,12 @@ class HadoopPath(Location):
             return system.getFileStatus(self._path).getLen()
 
     def names(self) -> list[str]:
-        return self._listing()[0]
+        return list(self._listing())
 
     def entries(self) -> list[Entry]:
         return [
             Entry(name, status.getLen(), status.getModificationTime() / 1e3, status.isDirectory())
-            for name, status in zip(*self._listing(), strict=True)
+            for name, status in self._listing().items()
         ]
 
     def open(self) -> io.BufferedReader:
@@ -158,14 +156,13 @@ class HadoopPath(Location):
     def _path(self) -> Any:
         return self._hadoop.path(self.uri)
 
-    def _listing(self) -> tuple[list[str], Any]:
-        """The names in the folder, and Hadoop's status of each. All the names come in one round trip."""
+    def _listing(self) -> dict[str, Any]:
+        """Hadoop's status of each thing in the folder, by name."""
         with suppress(FileNotFoundError, NotADirectoryError), self._system() as system:
-            statuses = system.listStatus(self._path)
-            uris = self._hadoop.join(self._hadoop.paths_of(statuses), "\0")
-            if uris and uris != self.uri:  # Hadoop lists a file as holding itself
-                return [uri.rpartition("/")[2] for uri in uris.split("\0")], statuses
-        return [], []
+            statuses = {status.getPath().toString(): status for status in system.listStatus(self._path)}
+            statuses.pop(self.uri, None)  # Hadoop lists a file as holding itself
+            return {uri.rpartition("/")[2]: status for uri, status in statuses.items()}
+        return {}
 
     @contextmanager
     def _system(self) -> Iterator[Any]:

@@ -66,9 +66,10 @@ def store(request, tmp_path):
             yield Store(url, request.getfixturevalue("spark"))
 
 
-def test_files_behave_alike(store):
-    folder = store.root / "ts=10:00"
-    file = folder / "2026-03-01T10:00:00 [a] 50%.csv"
+def test_files_behave_alike(store, request):
+    colon = ":" if request.node.callspec.params["store"] in ("disk", "s3") else "-"  # FAT and HDFS forbid colons
+    folder = store.root / f"ts=10{colon}00"
+    file = folder / f"2026-03-01T10{colon}00 [a] 50%.csv"
     assert folder.names() == []
     with pytest.raises(FileNotFoundError):
         file.read()
@@ -85,6 +86,13 @@ def test_files_behave_alike(store):
     folder.delete()
     folder.delete()
     assert not file.exists()
+
+
+@pytest.mark.parametrize("store", ["disk", HADOOP[1]], indirect=True)
+def test_inputs_with_colons_in_their_names(store):
+    for name in ("2026-03-01T10:00:00.csv", "ts=10:00/part.csv"):
+        (store.root / "in" / name).write(f"label,text\na,one {name}\nb,two {name}\n".encode())
+    assert nbspark.train(f"{store.url}/in", spark=store.spark, **GIVEN).summary["documents"] == 4
 
 
 def test_train_update_load_prune_and_export(store):
