@@ -1,1 +1,1 @@
-"""Files and tables become batches of rows."""
+"""Reading: from paths or tables in memory to a Corpus, in the same way on either engine."""

@@ -1,34 +1,73 @@
-"""Column names: checked, matched between files, and made ready for the rest of nbspark."""
+"""How a name that the user gives finds its column. Case and spacing do not matter, and dots lead into structs."""
 
-from collections import defaultdict
-from collections.abc import Collection, Sequence
-from functools import reduce
-from itertools import chain, count
+from collections.abc import Collection, Iterable, Sequence
+from itertools import count
 
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
-from pyspark.sql.types import AtomicType, DataType, NullType, NumericType, StringType
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from nbspark.errors import InputError
-from nbspark.inputs.parts import ReadOptions
-from nbspark.options.inputs import InputSettings
-from nbspark.spark.corpus import TYPED_LABELS, Corpus, column, find_column, header_key, printable
+from nbspark.errors import InputError, listed, printable
 
-_SPACES = " \t\r\n\v\f\xa0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
+ColumnPath = tuple[str, ...]  # a column's own name, and then the names of the fields that lead into it
 
 
-def missing_columns(names: Sequence[str], request: ReadOptions) -> list[tuple[str, str]]:
-    keys = set(map(header_key, names))
-    return [(name, flag) for name, flag in request.required if header_key(name) not in keys]
+def header_key(name: str) -> str:
+    """Names with the same key stand for the same column."""
+    return "_".join(name.casefold().split())
 
 
-def check_columns(names: Sequence[str], request: ReadOptions, holder: str) -> None:
-    for name, flag in request.required:
-        find_column(names, name, flag, holder)
+def find_column(names: Sequence[str], wanted: str, flag: str, holder: str = "The input") -> int:
+    """The position of the wanted column. `flag` and `holder` go into the message if there is not exactly one."""
+    found = _positions(names, wanted)
+    if not found:
+        raise InputError(f"Column '{wanted}' not found. {holder} has: {listed(map(printable, names))}. Set {flag}.")
+    if len(found) > 1:
+        raise InputError(f"{holder} has {len(found)} columns named '{wanted}'. Rename all but one, or set {flag}.")
+    return found[0]
+
+
+def path_to(fields: Iterable[pa.Field], wanted: str) -> ColumnPath | None:
+    """The way to a column, or to a nested field such as meta.label where no column has that very name."""
+    fields = list(fields)
+    names = [field.name for field in fields]
+    if found := _positions(names, wanted):
+        return (names[found[0]],)
+    for dot in (at for at, character in enumerate(wanted) if character == "."):
+        for outer in (fields[at] for at in _positions(names, wanted[:dot])):
+            if pa.types.is_struct(outer.type) and (inner := path_to(outer.type, wanted[dot + 1 :])):
+                return (outer.name, *inner)
+    return None
+
+
+def find_path(schema: pa.Schema, wanted: str, flag: str, holder: str = "The input") -> ColumnPath:
+    """Like `path_to`, but a column that is absent or ambiguous is an error."""
+    path = path_to(schema, wanted)
+    if path is not None and len(path) > 1:
+        return path
+    names = schema.names if path else list(_dotted_names(schema))
+    return (names[find_column(names, wanted, flag, holder)],)
+
+
+def field_at(schema: pa.Schema, path: ColumnPath) -> pa.Field:
+    field = schema.field(path[0])
+    for name in path[1:]:
+        field = field.type.field(name)
+    return field
+
+
+def values_of(batch: pa.RecordBatch, wanted: str) -> pa.Array:
+    """The values of a column or nested field. They are all null if this batch lacks it."""
+    path = path_to(batch.schema, wanted)
+    if path is None:
+        return pa.nulls(batch.num_rows)
+    values = batch.column(path[0])
+    for name in path[1:]:
+        values = pc.struct_field(values, [values.type.get_field_index(name)])
+    return values
 
 
 def unique_names(names: Sequence[str], first: Collection[str] = ()) -> list[str]:
-    """Number the repeats, which Spark could not tell apart. Names in `first` have the first claim."""
+    """Give each repeated name a number. Names in `first` have the first claim to stay as they are."""
     unique = list(names)
     taken: set[str] = set()
     reserved = set(map(header_key, names))
@@ -40,66 +79,15 @@ def unique_names(names: Sequence[str], first: Collection[str] = ()) -> list[str]
     return unique
 
 
-def stacked(frames: Sequence[DataFrame]) -> DataFrame:
-    """The rows of all frames, in order. Columns are matched by name, and one of mixed types becomes text."""
-    if len(frames) == 1:
-        return frames[0]
-    names: dict[str, str] = {}
-    types: dict[str, set[DataType]] = defaultdict(set)
-    for field in chain.from_iterable(frame.schema for frame in frames):
-        types[names.setdefault(header_key(field.name), field.name)].add(field.dataType)
-    as_text = {name for name, kinds in types.items() if _needs_text(name, kinds - {NullType()})}
-    aligned = [frame.select([_aligned(frame, name, name in as_text) for name in types]) for frame in frames]
-    return reduce(lambda above, below: above.union(below), aligned)
+def _positions(names: Sequence[str], wanted: str) -> list[int]:
+    exact = [at for at, name in enumerate(names) if name == wanted]
+    key = header_key(wanted)
+    return exact or [at for at, name in enumerate(names) if header_key(name) == key]
 
 
-def with_typed_labels(frame: DataFrame, settings: InputSettings) -> DataFrame:
-    """Labels that people typed are trimmed, and marked so that their spellings can be merged."""
-    name = _named(frame, settings.label_col)
-    if name is None or frame.schema[name].dataType != StringType():
-        return frame
-    trimmed = F.btrim(column(name), F.lit(_SPACES))
-    metadata = {} if settings.exact_labels else {TYPED_LABELS: True}
-    label = F.when(trimmed != "", trimmed).alias(name, metadata=metadata)
-    return frame.select([label if other == name else column(other) for other in frame.columns])
-
-
-def spilled_rows(frame: DataFrame, unnamed: Collection[str]) -> int:
-    """Costs a pass over the input, but only over one whose header ends in unnamed columns."""
-    if not unnamed:
-        return 0
-    return frame.where(F.trim(F.concat_ws("", *map(column, unnamed))) != "").count()
-
-
-def standardized(corpus: Corpus) -> DataFrame:
-    """The frame with its text as `text` and its label as `label`. Other columns of those names get a number."""
-    frame, columns = corpus.frame, corpus.columns
-    texts = [frame.columns[find_column(frame.columns, name, "--text-col")] for name in columns.text_col]
-    roles = {texts[0]: "text"} if len(texts) == 1 else {}
-    if (label := _named(frame, columns.label_col)) and label not in texts:
-        roles[label] = "label"
-    joined = [corpus.text().alias("text")] if len(texts) > 1 else []
-    others = [name for name in frame.columns if name not in roles]
-    standard = ["text", "label"] if "label" in roles.values() else ["text"]
-    names = roles | dict(zip(others, unique_names([*standard, *others])[len(standard) :], strict=True))
-    return frame.select(*(column(name).alias(names[name]) for name in frame.columns), *joined)
-
-
-def _named(frame: DataFrame, wanted: str) -> str | None:
-    alike = [name for name in frame.columns if header_key(name) == header_key(wanted)]
-    return wanted if wanted in alike else next(iter(alike), None)
-
-
-def _needs_text(name: str, kinds: set[DataType]) -> bool:
-    if len({kind.simpleString() for kind in kinds}) < 2 or all(isinstance(kind, NumericType) for kind in kinds):
-        return False
-    if not all(isinstance(kind, AtomicType) for kind in kinds):
-        found = " and ".join(sorted(kind.simpleString() for kind in kinds))
-        raise InputError(f"Column {name!r} holds {printable(found)} in different files. Read them separately.")
-    return True
-
-
-def _aligned(frame: DataFrame, name: str, as_text: bool) -> Column:
-    own = _named(frame, name)
-    values = F.lit(None) if own is None else column(own)
-    return (values.cast("string") if as_text else values).alias(name)
+def _dotted_names(fields: Iterable[pa.Field]) -> Iterable[str]:
+    for field in fields:
+        if pa.types.is_struct(field.type) and field.type.num_fields:
+            yield from (f"{field.name}.{inner}" for inner in _dotted_names(field.type))
+        else:
+            yield field.name

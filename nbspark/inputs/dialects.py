@@ -1,117 +1,133 @@
-"""The delimiter and the quoting of a delimited file. A wrong guess shows as malformed rows."""
+"""Guessing the delimiter and the quoting from the top of a file. A wrong guess shows as malformed rows."""
 
-import csv
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
-from typing import Any
 
-from nbspark.errors import InputError
-from nbspark.inputs.columns import missing_columns
-from nbspark.inputs.headers import Row, is_blank
-from nbspark.inputs.parts import LONGEST_ROW, ReadOptions, shown
-from nbspark.inputs.quoting import are_whole_rows, encloses, stray_quotes
-from nbspark.spark.corpus import printable
+import numpy as np
+
+from nbspark.errors import InputError, printable, shown
+from nbspark.inputs.csv_parser import END, FILLED, PROBLEM, START, WIDTH, Dialect, Rows, parse
+from nbspark.inputs.headers import TOP_ROWS, TopRow, header_position
+from nbspark.inputs.quoting import Quotes, encloses, judge_tab_quotes, stray_quotes
+from nbspark.inputs.sources import ReadOptions, Source
+from nbspark.inputs.spans import line_spans
 
 _DELIMITERS = ",;\t|"
-_ROWS_JUDGED = 20
-_SAMPLE_SIZE = 1 << 15
 
 
 @dataclass(frozen=True)
-class Dialect:
-    delimiter: str
-    quote: str = '"'
-    escape: str = ""
-    spaced: bool = False  # a space follows each delimiter
+class Sample:
+    """The first lines of a file, and their rows under any dialect."""
 
-    def reader(self, lines: Iterable[str], *, strict: bool = True) -> Any:
-        csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
-        return csv.reader(
-            lines,
-            delimiter=self.delimiter,
-            quotechar=self.quote or None,
-            quoting=csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
-            escapechar=self.escape or None,
-            skipinitialspace=self.spaced,
-            strict=strict,
-        )
+    content: bytes
+    first_line: int
+    is_whole_file: bool
+    _parsed: dict[Dialect, list[Rows]] = field(default_factory=dict)
 
-    def sampled(self, lines: Sequence[str]) -> Iterator[tuple[int, Row, int]]:
-        """The rows of a sample that are not blank, each with the numbers of lines before it and up to its end."""
-        reader, before = self.reader(lines, strict=False), 0
-        with suppress(csv.Error):  # the executor that parses the whole file reports it
-            for row in reader:
-                if not is_blank(row):
-                    yield before, row, reader.line_num
-                before = reader.line_num
+    @cached_property
+    def line_starts(self) -> np.ndarray:
+        return line_spans(self.content)[0]
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return [line.decode() for line in self.content.splitlines(keepends=True)]
+
+    def parsed(self, dialect: Dialect) -> list[Rows]:
+        if dialect not in self._parsed:
+            self._parsed[dialect] = list(parse(self.content, dialect, is_last=self.is_whole_file))
+        return self._parsed[dialect]
+
+    def top_rows(self, dialect: Dialect, count: int = TOP_ROWS) -> list[TopRow]:
+        """The first rows that are not blank. A malformed one is cut at every delimiter."""
+        found = ((rows, at) for rows in self.parsed(dialect) for at in np.flatnonzero(_is_filled(rows.table)))
+        return [self._top_row(rows, at) for rows, at in islice(found, count)]
+
+    def _top_row(self, rows: Rows, at: int) -> TopRow:
+        row = rows.table[at]
+        cells = rows.text(at).rstrip("\r\n").split(rows.dialect.delimiter) if row[PROBLEM] else rows.cells(at)
+        before, through = self.line_starts.searchsorted([row[START], row[END]]).tolist()
+        return TopRow(cells, self.first_line + before, self.first_line + through - 1)
 
 
-def detect(lines: Sequence[str], request: ReadOptions, delimiter: str | None, usual: str, path: str) -> Dialect:
-    """`delimiter` is the one that the user or the file states, and `usual` the one that its extension suggests."""
+def detect(sample: Sample, source: Source, request: ReadOptions, delimiter: str | None) -> Dialect:
+    """`delimiter` is the one that the user or the file states. Among equals, the file's extension decides."""
     settings = request.settings
+    usual = "\t" if source.format == "tsv" else ","
     quote = '"' if settings.quote is None else settings.quote
     delimiters = [delimiter] if delimiter else sorted(_DELIMITERS, key=lambda other: other != usual)
     candidates = [Dialect(one, quote, settings.escape or "") for one in delimiters if one != quote]
-    if settings.no_header:
-        candidates = _without_rivals(candidates, lines, path)
-    elif fitting := [one for one in candidates if _has_header(one, lines, request)]:
-        candidates = [max(fitting, key=lambda one: len(_first_rows(one, lines, 1)[0]))]
     if settings.quote is None:
-        text = "".join(lines)
+        candidates = [_bare_if_likely(one, sample) for one in candidates]
+    if settings.no_header:
+        candidates = _without_rivals(candidates, sample, source.name)
+    if settings.quote is None and b"'" in sample.content:
+        text = "".join(sample.lines)
         candidates += [replace(one, quote="'") for one in candidates if encloses(text, one.delimiter, "'")]
-    candidates = [one for one in candidates if _is_regular(one, lines)] or candidates
-    dialect = _most_consistent(candidates, lines) if len(candidates) > 1 else candidates[0]
-    return replace(dialect, spaced=_is_spaced(_first_rows(dialect, lines, _ROWS_JUDGED if settings.no_header else 1)))
+    if not settings.no_header:
+        candidates = _with_best_header(candidates, sample, list(request.required(source)))
+    dialect = candidates[0] if len(candidates) == 1 else max(candidates, key=lambda one: _regularity(one, sample))
+    rows = sample.top_rows(dialect)
+    if not settings.no_header:
+        at = header_position(sample.top_rows(_spaced(dialect)), request.required(source)) or 0
+        rows = rows[at : at + 1]
+    cells = [cell for row in rows for cell in row.cells[1:] if cell]
+    return _spaced(dialect) if cells and all(cell.startswith(" ") for cell in cells) else dialect
 
 
-def _without_rivals(candidates: list[Dialect], lines: Sequence[str], path: str) -> list[Dialect]:
-    """Where two delimiters both give a regular table, the score of either says nothing."""
-    regular = [one for one in candidates if _is_regular(one, lines)]
+def may_have_bare_quotes(dialect: Dialect) -> bool:
+    """Programs that write tabs often quote nothing, so that any quotes belong to the text."""
+    return dialect.delimiter == "\t" and dialect.quote in ('"', "") and not dialect.escape
+
+
+def _bare_if_likely(dialect: Dialect, sample: Sample) -> Dialect:
+    if not may_have_bare_quotes(dialect) or b"\t" not in sample.content:
+        return dialect
+    width = next(line for line in sample.lines if "\t" in line).count("\t") + 1
+    return replace(dialect, quote="") if judge_tab_quotes(sample.lines, width) is Quotes.BARE else dialect
+
+
+def _spaced(dialect: Dialect) -> Dialect:
+    return replace(dialect, is_spaced=not dialect.delimiter.startswith(" "))
+
+
+def _with_best_header(candidates: list[Dialect], sample: Sample, required: Sequence[str]) -> list[Dialect]:
+    """Those with the delimiter under which the header comes first, and then is widest. All, if none has a header."""
+    for count in (1, TOP_ROWS):
+        ranks = {}
+        for dialect in candidates:
+            rows = sample.top_rows(_spaced(dialect), count)
+            if (at := header_position(rows, required)) is not None:
+                ranks[dialect] = (rows[at].line, -len(rows[at].cells))
+        if ranks:
+            best = min(ranks, key=ranks.__getitem__)
+            return [dialect for dialect in ranks if dialect.delimiter == best.delimiter]
+    return candidates
+
+
+def _without_rivals(candidates: list[Dialect], sample: Sample, path: str) -> list[Dialect]:
+    """With no header, two delimiters that both give a regular table leave no way to choose."""
+    regular = [one for one in candidates if _regularity(one, sample) == (1, True)]
     if regular and regular[0] is candidates[0] and regular[0].delimiter == "\t":
         return regular[:1]
     if len(regular) > 1:
-        first = next(line for line in lines if line.strip())
+        first = next(line for line in sample.lines if line.strip())
         choices = " or ".join(repr(one.delimiter) for one in regular)
         raise InputError(f"{printable(path)} could be split at {choices}; it starts {shown(first)}. Set --delimiter.")
     return candidates
 
 
-def _is_regular(dialect: Dialect, lines: Sequence[str]) -> bool:
-    """Whether the sample is a table of several columns, with no quote out of place."""
-    if dialect.delimiter == "\t" and are_whole_rows(lines, max((line.count("\t") for line in lines), default=0) + 1):
-        return True
-    rows = list(islice(dialect.sampled(lines), _ROWS_JUDGED))
-    widths = {len(row) for _, row, _ in rows}
-    if len(widths) != 1 or widths == {1}:
-        return False
-    return dialect.quote != '"' or not stray_quotes("".join(lines[: rows[-1][2]]), dialect.delimiter, '"')
+def _regularity(dialect: Dialect, sample: Sample) -> tuple[float, bool]:
+    """The share of rows with the commonest width above one, and whether no double quote is out of place."""
+    tables = [rows.table[_is_filled(rows.table)] for rows in sample.parsed(dialect)]
+    widths = Counter(width for table in tables for width in table[:, WIDTH].tolist())
+    commonest = max((count for width, count in widths.items() if width > 1), default=0)
+    parsed = sample.content[: max((table[-1, END] for table in tables if len(table)), default=0)].decode()
+    has_strays = dialect.quote == '"' and dialect.delimiter != "\t" and stray_quotes(parsed, dialect.delimiter, '"')
+    return commonest / max(widths.total(), 1), not has_strays
 
 
-def _has_header(dialect: Dialect, lines: Sequence[str], request: ReadOptions) -> bool:
-    rows = _first_rows(replace(dialect, spaced=dialect.delimiter != " "), lines, 1)
-    return any(not missing_columns(row, request) for row in rows)
-
-
-def _first_rows(dialect: Dialect, lines: Sequence[str], count: int) -> list[Row]:
-    return [row for _, row, _ in islice(dialect.sampled(lines), count)]
-
-
-def _is_spaced(rows: Sequence[Row]) -> bool:
-    cells = [cell for row in rows for cell in row[1:] if cell]
-    return bool(cells) and all(cell.startswith(" ") for cell in cells)
-
-
-def _most_consistent(candidates: Sequence[Dialect], lines: Sequence[str]) -> Dialect:
-    """By CleverCSV's measure. The first candidate wins a tie."""
-    from clevercsv.detect_pattern import pattern_score  # slow to import, and most files name their columns
-    from clevercsv.dialect import SimpleDialect
-
-    sample = "".join(line if len(line) < _SAMPLE_SIZE else line[:_SAMPLE_SIZE] + "\n" for line in lines)
-
-    def score(dialect: Dialect) -> float:
-        quotes = [dialect.quote, ""] if (dialect.delimiter, dialect.quote) == ("\t", '"') else [dialect.quote]
-        return max(pattern_score(sample, SimpleDialect(dialect.delimiter, quote, dialect.escape)) for quote in quotes)
-
-    return max(candidates, key=score)
+def _is_filled(table: np.ndarray) -> np.ndarray:
+    return (table[:, FILLED] > 0) | (table[:, PROBLEM] > 0)

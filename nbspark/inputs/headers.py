@@ -1,83 +1,122 @@
-"""The header of a CSV file or a sheet, and the rows that fit under it."""
+"""The header of a CSV file or a sheet: where it is, and which rows fit under it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from nbspark.errors import InputError, listed
-from nbspark.inputs.columns import check_columns, missing_columns, unique_names
-from nbspark.inputs.parts import ReadOptions, shown, strings
-from nbspark.spark.corpus import printable
+from nbspark.errors import InputError, listed, printable, shown
+from nbspark.inputs.columns import find_column, header_key, unique_names
+from nbspark.inputs.sources import ReadOptions, Source, string_schema
 
-Row = list[str]
+TOP_ROWS = 40  # how far down a header is looked for
+UNNAMED_AT_END = b"nbspark.unnamed_at_end"  # in the metadata of a schema: how many of its last columns have no name
+
+
+class TopRow(NamedTuple):
+    """One of the first rows that are not blank."""
+
+    cells: list[str]
+    line: int
+    last_line: int
 
 
 @dataclass(frozen=True)
 class Header:
     names: Sequence[str]
-    cells: Row | None  # as typed; None where the file has no header
+    row: TopRow | None  # None where the file has no header
     named: int  # the columns after so many have no name
 
-    def fitted(self, row: Row) -> Row | str:
-        """The row at the header's width, where no text is lost or moved by that, or else what is wrong with it."""
-        width = len(self.names)
-        if row == self.cells and width > 1:
+    @property
+    def schema(self) -> pa.Schema:
+        unnamed = len(self.names) - self.named
+        return string_schema(self.names).with_metadata({UNNAMED_AT_END: str(unnamed)} if unnamed else {})
+
+    def fits(self, width: Any, filled: Any) -> Any:
+        """Whether rows fit with no text lost or moved. `filled` is a row's width without the blank cells at its end."""
+        return (width >= self.named) & (filled <= len(self.names))
+
+    def problem(self, cells: list[str]) -> str | None:
+        """What is wrong with a row, if anything."""
+        if self.row and len(self.names) > 1 and [cells[0].lstrip("\ufeff"), *cells[1:]] == self.row.cells:
             return "repeats the header"
-        if len(row) < self.named or not is_blank(row[width:]):
-            return f"has {len(row)} field{'s' * (len(row) > 1)} where the first row has {width}"
-        return row[:width] + [""] * (width - len(row))
+        if not self.fits(len(cells), filled_width(cells)):
+            first = "header" if self.row and self.row.line > 1 else "first row"
+            return f"has {len(cells)} field{'s' * (len(cells) > 1)} where the {first} has {len(self.names)}"
+        return None
 
 
-def header_of(first: Row, later: Iterable[tuple[int, Row]], request: ReadOptions, path: str) -> Header:
-    """`later` holds the next rows, each with the number of lines above it, in case the first is a title."""
+def find_header(rows: Sequence[TopRow], source: Source, request: ReadOptions) -> Header:
+    """The first row that names the required columns, where any above it can only be a title or comments."""
+    required, path = request.required(source), printable(source.name)
     if request.settings.no_header:
-        return Header(_numbers(first, request, path), None, len(first))
-    cells = [cell.strip() for cell in first]
-    if missing_columns(cells, request):
-        raise _no_header(first, later, request, path)
-    check_columns(cells, request, printable(path))
-    named = max(at for at, cell in enumerate(cells, 1) if cell)
-    names = [cell or f"column_{at}" for at, cell in enumerate(cells, 1)]
-    return Header(unique_names(names, first=[*request.settings.text_col, request.settings.label_col]), first, named)
-
-
-def is_blank(row: Row) -> bool:
-    return not any(map(str.strip, row))
-
-
-def columns_of(rows: Sequence[Row]) -> list[pa.Array]:
-    return [strings(cells) for cells in zip(*rows, strict=True)]
-
-
-def _numbers(first: Row, request: ReadOptions, path: str) -> list[str]:
-    numbers = [str(number) for number in range(1, len(first) + 1)]
-    missing = missing_columns(numbers, request)
-    if missing and (len(first), missing) != (1, [("text", "--text-col")]):  # an only column is the text
-        name, flag = missing[0]
+        return Header(_numbers(rows[0].cells, required, path), None, len(rows[0].cells))
+    at = header_position(rows, required)
+    if at is None:
+        raise _no_header(rows[0].cells, required, path)
+    if at and not _is_title(rows[:at], rows[at]):
         raise InputError(
-            f"Column '{name}' not found. With --no-header, {printable(path)} has: {listed(numbers)}, from its first "
-            f"row [{_shown_row(first)}]. Set {flag} to a number; if that row is a title, set --skip-rows."
+            f"{path} starts with the row [{_shown_row(rows[0].cells)}], and its header is on line {rows[at].line}. "
+            f"If the rows above that are not data, set --skip-rows {rows[at].line - 1}."
+        )
+    cells = [cell.strip() for cell in rows[at].cells]
+    for name, flag in required.items():
+        find_column(cells, name, flag, path)
+    names = [cell or f"column_{number}" for number, cell in enumerate(cells, 1)]
+    return Header(unique_names(names, first=request.settings.flags()), rows[at], filled_width(cells))
+
+
+def header_position(rows: Sequence[TopRow], required: Iterable[str]) -> int | None:
+    return next((at for at, row in enumerate(rows) if not _missing(row.cells, required)), None)
+
+
+def filled_width(cells: Sequence[str]) -> int:
+    return next((width for width in range(len(cells), 0, -1) if cells[width - 1].strip()), 0)
+
+
+def _is_title(above: Sequence[TopRow], header: TopRow) -> bool:
+    """Rows that are shaped like the table, and run straight into its header, could as well be data."""
+
+    def is_like_data(row: TopRow) -> bool:
+        filled = sum(bool(cell.strip()) for cell in row.cells)
+        is_full = filled_width(row.cells) == filled_width(header.cells) and filled >= min(2, len(header.cells))
+        return is_full and not row.cells[0].startswith("#")
+
+    is_set_apart = above[-1].last_line < header.line - 1
+    return is_set_apart or not is_like_data(above[0])
+
+
+def _missing(cells: Sequence[str], required: Iterable[str]) -> list[str]:
+    keys = set(map(header_key, cells))
+    return [name for name in required if header_key(name) not in keys]
+
+
+def _numbers(first: list[str], required: Mapping[str, str], path: str) -> list[str]:
+    numbers = [str(number) for number in range(1, len(first) + 1)]
+    missing = _missing(numbers, required)
+    if missing == ["text"] and len(first) == 1:  # an only column is the text
+        return ["text"]
+    if missing:
+        raise InputError(
+            f"Column '{missing[0]}' not found. With --no-header, {path} has: {listed(numbers)}, from its first row "
+            f"[{_shown_row(first)}]. Set {required[missing[0]]} to a number; if that row is a title, set --skip-rows."
         )
     return numbers
 
 
-def _no_header(first: Row, later: Iterable[tuple[int, Row]], request: ReadOptions, path: str) -> InputError:
-    for above, row in later:
-        if not missing_columns(row, request):
-            return InputError(
-                f"{printable(path)} starts with the row [{_shown_row(first)}], and its header is on line {above + 1}. "
-                f"Set --skip-rows {above}."
-            )
-    name, flag = missing_columns(first, request)[0]
-    hint = "Set --encoding utf-16-le or utf-16-be" if "\0" in "".join(first) else f"Set {flag}"
+def _no_header(first: list[str], required: Mapping[str, str], path: str) -> InputError:
+    name = _missing(first, required)[0]
+    remedy = "Set --encoding utf-16-le or utf-16-be" if "\0" in "".join(first) else f"Set {required[name]}"
+    if required[name] == "--label-col":
+        remedy += ", or --label-from if the file's name or folder is the label"
     return InputError(
-        f"Column '{name}' not found. The first row of {printable(path)} has: {_shown_row(first)}. {hint}. "
+        f"Column '{name}' not found. The first row of {path} has: {_shown_row(first)}. {remedy}. "
         "If that row is data, set --no-header and give columns by number; if it is a title, set --skip-rows; "
         "if this is no table, set --format."
     )
 
 
-def _shown_row(row: Row) -> str:
+def _shown_row(row: list[str]) -> str:
     cells = [cell if cell.isprintable() and 0 < len(cell) < 40 and "," not in cell else shown(cell, 60) for cell in row]
     return listed(cells)

@@ -1,37 +1,35 @@
-"""Paths, folders and globs become a list of files."""
+"""Which files are data. One rule serves folders, globs, links and remote storage, and it counts what it passes over."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from io import BufferedReader
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from urllib.parse import unquote
 
-from pyspark.sql import SparkSession
-
-from nbspark.errors import InputError
+from nbspark.errors import EmptyInputError, InputError, printable
 from nbspark.files.globs import expand
 from nbspark.files.locations import Location
-from nbspark.inputs.decoding import explained_for, unpacked
-from nbspark.spark.corpus import printable
 
 # What Spark, Hadoop, Office and file managers leave beside the data.
 _NOT_DATA = re.compile(
-    r"\..*|~\$.*|_(SUCCESS|temporary|(common_|spark_)?metadata|(committed|started)_.*)|__MACOSX|Thumbs\.db|desktop\.ini",
+    r"\..*|~\$.*|_(SUCCESS|temporary|(common_|spark_)?metadata|(committed|started)_.*)|__MACOSX|Thumbs\.db"
+    r"|desktop\.ini|.*_\$folder\$|.*\._COPYING_",
     re.S,
 )
-# Beside these logs lie files that were deleted or never committed.
-_TABLE_LOGS = ("_delta_log", ".hoodie")
+_DESCRIPTION = re.compile(r"(readme|licen[cs]e)([_-]\w+)?(\.(txt|md|rst|html?|pdf|docx?|rtf|\d[\w.]*))?", re.I)
+# Delta, Hudi and Iceberg keep deleted and uncommitted files, which only their logs tell from the others.
+_TABLE_LOGS = ("_delta_log", ".hoodie", "metadata")
+_ICEBERG_LOG = re.compile(r".*\.metadata\.json(\.gz)?")
 
 
 @dataclass(frozen=True)
 class InputFile:
     location: Location
     size: int
-    given: Location  # the file or folder that the user named
+    given: Location  # the file or folder that the user named, or that a glob matched
     inside: tuple[str, ...] = ()  # the way from that folder to the file
     is_loose: bool = False  # it lies in that folder itself, beside subfolders
-    format: str = ""
+    target: Location | None = None  # where it really is, if a link leads to it
 
     @property
     def name(self) -> str:
@@ -43,58 +41,139 @@ class InputFile:
         pairs = (folder.split("=", 1) for folder in self.inside[:-1] if "=" in folder[1:])
         return {key: None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value) for key, value in pairs}
 
-    @contextmanager
-    def open(self) -> Iterator[BufferedReader]:
-        with explained_for(self.name), self.location.open() as stream:
-            yield unpacked(stream)
 
+@dataclass
+class Listing:
+    """The files of each path, in order of name. A file that is reached twice is listed once."""
 
-def list_files(spark: SparkSession, paths: Sequence[str]) -> list[InputFile]:
-    """In the order given, and by name within a folder or glob. A file that is named twice is read once."""
-    files: dict[str, InputFile] = {}
-    for path in paths:
-        with explained_for(path):
-            matches = expand(path, spark)
-            found = [file for match in matches if len(matches) == 1 or is_data(match.name) for file in _files(match)]
-        if not matches:
-            raise InputError(f"{printable(path)} does not exist. Check the path.")
-        if not found:
-            raise InputError(f"{printable(path)} holds no files. Check the path.")
-        for file in found:
-            files.setdefault(file.name, file)
-    return list(files.values())
+    files: list[list[InputFile]] = field(default_factory=list)
+    skipped: set[Location] = field(default_factory=set)  # a folder stands for all that is in it
+    _outside_tables: set[Location] = field(default_factory=set)
+
+    @classmethod
+    def of(cls, paths: Sequence[str], locate: Callable[[str], Location]) -> "Listing":
+        listing = cls()
+        for path in paths:
+            matches = expand(path, locate, listing._admits)
+            if not matches:
+                _refuse_dangling(locate(path))
+                raise EmptyInputError(f"{printable(path)} does not exist. Check the path.")
+            listing.files.append([file for match in matches for file in listing._files_of(match)])
+            if not listing.files[-1]:
+                raise EmptyInputError(f"{printable(path)} holds no files. Check the path.")
+        listing._drop_repeats()
+        return listing
+
+    def _admits(self, location: Location) -> bool:
+        if not is_data(location.name):
+            self.skipped.add(location)
+        return is_data(location.name)
+
+    def _files_of(self, given: Location) -> Iterator[InputFile]:
+        real = given.resolved()
+        self._refuse_tables_above(real)
+        target = None if real == given else real
+        if given.is_file():
+            yield InputFile(given, given.size(), given, target=target)
+        elif given.is_folder():
+            yield from self._below(given, given, (), target, (real,))
+        else:
+            _refuse_dangling(given)
+            raise _special(given)
+
+    def _below(
+        self,
+        given: Location,
+        folder: Location,
+        inside: tuple[str, ...],
+        target: Location | None,
+        above: tuple[Location, ...],
+    ) -> Iterator[InputFile]:
+        """`target` is where the folder really is, and `above` where the folders on the way to it really are."""
+        entries = sorted(folder.entries())
+        if log := _table_log(folder, [entry.name for entry in entries]):
+            raise _in_table(folder, log)
+        entries = [entry for entry in entries if self._admits(folder / entry.name)]
+        is_loose = not inside and any(entry.is_folder for entry in entries)
+        for entry in entries:
+            child, way = folder / entry.name, (*inside, entry.name)
+            if entry.is_dangling:
+                _refuse_dangling(child)
+            if entry.is_special:
+                raise _special(child)
+            real = target and target / entry.name
+            if entry.is_link:
+                real = child.resolved()
+                self._refuse_tables_above(real)
+            if not entry.is_folder:
+                yield InputFile(child, entry.size, given, way, is_loose, real)
+            elif real in above:
+                self.skipped.add(child)
+            else:
+                yield from self._below(given, child, way, real, (*above, real or child))
+
+    def _refuse_tables_above(self, location: Location) -> None:
+        if location.parent not in self._outside_tables:
+            if found := table_log_above(location.parent):
+                raise _in_table(*found)
+            self._outside_tables.add(location.parent)
+
+    def _drop_repeats(self) -> None:
+        """Of the ways to one file, the one through no link is kept, because folders' names may be labels."""
+
+        def is_linked(file: InputFile) -> bool:
+            below = file.inside or (file.location.name,)
+            return file.target is not None and not file.target.uri.endswith("/" + "/".join(below))
+
+        kept: dict[Location, InputFile] = {}
+        for file in sorted((file for files in self.files for file in files), key=is_linked):
+            if kept.setdefault(file.target or file.location, file).location != file.location:
+                self.skipped.add(file.location)
+        unique = ([file for file in files if kept[file.target or file.location] is file] for files in self.files)
+        self.files = [files for files in unique if files]
 
 
 def is_data(name: str) -> bool:
     return not _NOT_DATA.fullmatch(name)
 
 
-def check_visible(paths: Iterable[str]) -> None:
-    """For files that Spark's own readers are to open, which would pass over these in silence."""
-    for path in paths:
-        if path.rpartition("/")[2].startswith(("_", ".")):
-            raise InputError(
-                f"Spark does not read {printable(path)}, since its name starts with _ or a dot. Rename it."
-            )
+def is_description(name: str) -> bool:
+    """A README or a licence. A table is neither, whatever its name."""
+    return _DESCRIPTION.fullmatch(name) is not None
 
 
-def _files(given: Location) -> Iterator[InputFile]:
-    if given.is_file():
-        return iter([InputFile(given, given.size(), given)])
-    if not given.is_folder():
-        raise InputError(f"{given} is a pipe or a device, which Spark cannot read. Save it as a file.")
-    return _below(given, given, ())
+def table_log_above(location: Location) -> tuple[Location, str] | None:
+    """The root of the Delta, Hudi or Iceberg table that this is or lies in, and the name of its log."""
+    folder = location.resolved()
+    while True:
+        with suppress(PermissionError):  # access to a bucket is often limited to one folder
+            if log := _table_log(folder, [name for name in _TABLE_LOGS if (folder / name).is_folder()]):
+                return folder, log
+        if folder.parent == folder:
+            return None
+        folder = folder.parent
 
 
-def _below(given: Location, folder: Location, inside: tuple[str, ...]) -> Iterator[InputFile]:
-    entries = sorted(folder.entries())
-    is_loose = not inside and any(entry.is_folder and is_data(entry.name) for entry in entries)
-    for entry in entries:
-        if entry.name in _TABLE_LOGS:
-            raise InputError(f"{folder} is a table with a log ({entry.name}). Read it with --table.")
-        if not is_data(entry.name):
-            continue
-        if entry.is_folder:
-            yield from _below(given, folder / entry.name, (*inside, entry.name))
-        else:
-            yield InputFile(folder / entry.name, entry.size, given, (*inside, entry.name), is_loose)
+def _table_log(folder: Location, names: Sequence[str]) -> str | None:
+    for name in set(names).intersection(_TABLE_LOGS):
+        if name != "metadata" or any(map(_ICEBERG_LOG.fullmatch, (folder / name).names())):
+            return name
+    return None
+
+
+def _in_table(root: Location, log: str) -> InputError:
+    return InputError(
+        f"{printable(str(root))} is a table with a log ({log}), and its files may hold deleted rows. "
+        "Read it with --table, and pick rows with --where."
+    )
+
+
+def _special(location: Location) -> InputError:
+    return InputError(
+        f"{printable(str(location))} is a pipe or a device, which cannot be read twice. Save it as a file."
+    )
+
+
+def _refuse_dangling(location: Location) -> None:
+    if location.local_path and location.local_path.is_symlink() and not location.exists():
+        raise InputError(f"{printable(str(location))} is a link that leads nowhere. Mend it or remove it.")

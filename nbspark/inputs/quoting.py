@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from enum import Enum
 from itertools import dropwhile
 
-_SAMPLE_SIZE = 1 << 20
+QUOTE_SAMPLE_BYTES = 2**20
 
 
 class Quotes(Enum):
@@ -19,7 +19,7 @@ def judge_tab_quotes(lines: Iterable[str], width: int) -> Quotes:
     sample, size = [], 0
     for line in dropwhile(lambda line: '"' not in line, lines):
         sample.append(line)
-        if (size := size + len(line)) > _SAMPLE_SIZE:
+        if (size := size + len(line)) > QUOTE_SAMPLE_BYTES:
             break
     text = "".join(sample)
     if not are_whole_rows(sample, width):

@@ -1,74 +1,97 @@
-"""Spreadsheets, read by calamine. Cells become text, as they would in a CSV export."""
+"""Workbooks, read by calamine. Cells become text, as they would in a CSV export."""
 
+import zipfile
 from collections.abc import Iterator
-from functools import partial
-from io import BufferedReader, BytesIO
-from itertools import islice
+from io import BytesIO
+from itertools import dropwhile, islice
 from typing import Any
 
-from nbspark.errors import InputError, listed
-from nbspark.inputs.headers import Header, Row, columns_of, header_of, is_blank
-from nbspark.inputs.listing import InputFile
-from nbspark.inputs.parts import BadRow, FilePlan, Parsed, ReadOptions, string_schema
-from nbspark.options.inputs import InputSettings
-from nbspark.spark.corpus import printable
+import pyarrow as pa
 
+from nbspark.errors import InputError, listed, printable, require
+from nbspark.inputs.compression import seekable
+from nbspark.inputs.headers import TOP_ROWS, Header, TopRow, filled_width, find_header, header_position
+from nbspark.inputs.sources import BadRow, Parsed, Reader, ReadOptions, Source, strings
+
+MAX_WORKBOOK_BYTES = 2**30  # once unpacked
 _BATCH_ROWS = 2000
 
 
-def plan(file: InputFile, request: ReadOptions) -> FilePlan | None:
-    with file.open() as stream:
-        rows = _rows(file.name, request.settings, stream)
-        if (first := next(rows, None)) is None:
-            return None
-    header = header_of(first[1], islice(rows, 100), request, file.name)
-    parse = partial(_parse, file.name, request.settings, header)
-    return FilePlan(
-        file.name, file.size, string_schema(header.names), parse, file.partition, header.names[header.named :]
-    )
+def peek(source: Source, request: ReadOptions) -> pa.Schema | None:
+    sheet = _choose_sheet(source, request)
+    header = _header(sheet, source, request)
+    return header and header.schema
 
 
-def _parse(path: str, settings: InputSettings, header: Header, stream: BufferedReader) -> Parsed:
-    rows = islice(_rows(path, settings, stream), 0 if settings.no_header else 1, None)
+def read(source: Source, request: ReadOptions, schema: pa.Schema | None) -> Parsed:
+    sheet = _choose_sheet(source, request)
+    if (header := _header(sheet, source, request)) is None:
+        return
+    top = header.row.line if header.row else 0
+    rows = dropwhile(lambda row: row.line <= top, _rows(sheet, request))
     while batch := list(islice(rows, _BATCH_ROWS)):
         good = []
-        for above, row in batch:
-            fitted = header.fitted(row)
-            if isinstance(fitted, str):
-                yield BadRow(above + 1, fitted, "\t".join(row))
+        for row in batch:
+            if problem := header.problem(row.cells):
+                yield BadRow(row.line, problem, "\t".join(row.cells))
             else:
-                good.append(fitted)
+                good.append(row.cells)
         if good:
-            yield columns_of(good)
+            yield pa.record_batch([strings(cells) for cells in zip(*good, strict=True)], names=list(header.names))
 
 
-def _rows(path: str, settings: InputSettings, stream: BufferedReader) -> Iterator[tuple[int, Row]]:
-    """The rows that are not blank, each with the number of rows above it."""
-    for above, cells in islice(enumerate(_sheet(printable(path), settings.sheet, stream)), settings.skip_rows, None):
-        if not is_blank(row := [_text(cell) for cell in cells]):
-            yield above, row
+READER = Reader(peek, read)
 
 
-def _sheet(path: str, wanted: str | None, stream: BufferedReader) -> list[list]:
+def _header(sheet: Any, source: Source, request: ReadOptions) -> Header | None:
+    top = list(islice(_rows(sheet, request), TOP_ROWS)) if sheet else []
+    return find_header(top, source, request) if top else None
+
+
+def _choose_sheet(source: Source, request: ReadOptions) -> Any:
+    """The only sheet with cells, or else the only one with the required columns. None if all are empty."""
+    sheets = [sheet for sheet in _load_sheets(source, request.settings.sheet) if sheet.height]
+    if len(sheets) < 2:
+        return sheets[0] if sheets else None
+    tops = [list(islice(_rows(sheet, request), TOP_ROWS)) for sheet in sheets]
+    required = request.required(source)
+    fitting = [sheet for sheet, top in zip(sheets, tops, strict=True) if header_position(top, required) is not None]
+    if len(fitting) == 1 and not request.settings.no_header:
+        return fitting[0]
+    names = listed(repr(sheet.name) for sheet in sheets)
+    none_fits = "" if fitting or request.settings.no_header else f" None has the columns {listed(required)}."
+    raise InputError(f"{printable(source.name)} has several sheets: {names}.{none_fits} Set --sheet.")
+
+
+def _load_sheets(source: Source, wanted: str | None) -> list[Any]:
+    calamine = require("python_calamine", "xlsx")
+    path = printable(source.name)
+    with seekable(source) as stream:
+        content = BytesIO(stream.read())
     try:
-        from python_calamine import CalamineError, CalamineWorkbook
-    except ImportError:
-        raise InputError(f"Reading {path} needs an extra: pip install python-calamine.") from None
-    try:
-        book = CalamineWorkbook.from_filelike(BytesIO(stream.read()))
+        if zipfile.is_zipfile(content) and _unpacked_size(content) > MAX_WORKBOOK_BYTES:
+            raise InputError(f"{path} expands to over {MAX_WORKBOOK_BYTES:,} bytes. Save it as CSV.")
+        content.seek(0)
+        book = calamine.CalamineWorkbook.from_filelike(content)
         if wanted is not None and wanted not in book.sheet_names:
-            raise InputError(
-                f"{path} has no sheet {wanted!r}, only {listed(map(repr, book.sheet_names))}. Set --sheet."
-            )
-        sheets = [book.get_sheet_by_name(name) for name in book.sheet_names if wanted in (None, name)]
-    except CalamineError as error:
+            names = listed(map(repr, book.sheet_names))
+            raise InputError(f"{path} has no sheet {wanted!r}, only {names}. Set --sheet.")
+        return [book.get_sheet_by_name(name) for name in book.sheet_names if wanted in (None, name)]
+    except (calamine.CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
             f"{path} is not a readable workbook ({str(error)!r}). Save it again, or set --format."
         ) from None
-    filled = [sheet for sheet in sheets if sheet.height]
-    if len(filled) > 1:
-        raise InputError(f"{path} has several sheets: {listed(repr(sheet.name) for sheet in filled)}. Set --sheet.")
-    return _unmerged(filled[0]) if filled else []
+
+
+def _unpacked_size(content: BytesIO) -> int:
+    return sum(member.file_size for member in zipfile.ZipFile(content).infolist() if member.filename.endswith(".xml"))
+
+
+def _rows(sheet: Any, request: ReadOptions) -> Iterator[TopRow]:
+    """The rows that are not blank, after --skip-rows. All are equally wide."""
+    for line, values in islice(enumerate(_unmerged(sheet), 1), request.settings.skip_rows, None):
+        if filled_width(cells := [_text(value) for value in values]):
+            yield TopRow(cells, line, line)
 
 
 def _unmerged(sheet: Any) -> list[list]:
@@ -81,6 +104,6 @@ def _unmerged(sheet: Any) -> list[list]:
     return rows
 
 
-def _text(cell: object) -> str:
+def _text(value: object) -> str:
     """A workbook keeps 5 as 5.0."""
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)

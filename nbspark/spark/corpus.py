@@ -1,116 +1,112 @@
-"""Documents as the workflows see them, whether a reader or the caller made the DataFrame."""
+"""A DataFrame as a corpus."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
+import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.types import ArrayType, AtomicType, BinaryType, DataType, NullType, StringType, StructField
+from pyspark.sql.pandas.types import to_arrow_type
+from pyspark.sql.types import DataType, StructType
 
-from nbspark.errors import InputError, listed
-from nbspark.labels.classes import LabelType
+from nbspark.engine.seam import Dataset, Engine
+from nbspark.errors import InputError
+from nbspark.inputs.columns import find_path
+from nbspark.inputs.corpus import Corpus
+from nbspark.inputs.layout import Layout
 from nbspark.options.inputs import ColumnSettings
-from nbspark.options.tokens import TokenSettings
+from nbspark.spark.frames import from_frame
 
-# Column metadata that marks labels typed by people: spellings that differ in case, width or form are one class.
-TYPED_LABELS = "nbspark.typed"
+# Keys of a label column's metadata, for each way to match spellings other than "plain".
+MATCHING_KEYS = {"folded": "nbspark.typed", "exact": "nbspark.exact"}
+_FILES = "_nbspark_files"
 
 
-@dataclass(frozen=True)
-class Corpus:
-    """`frame` holds the input's own columns, and `columns` says which of them are the text and the label."""
+def frame_corpus(engine: Engine, frame: DataFrame, columns: ColumnSettings, matching: str | None = None) -> Corpus:
+    """A frame that `nbspark.read` returned leads back to its files, so that its text never passes through the JVM."""
+    if not hasattr(frame, "mapInArrow"):
+        raise InputError(f"Expected a Spark DataFrame, not {type(frame).__name__}. nbspark.read makes one.")
+    corpus = FrameCorpus(engine, frame, columns, matching)
+    find_files = vars(frame).get(_FILES)
+    if find_files and not frame.is_cached and (files := find_files(engine, columns)):
+        return _ReadCorpus(files, corpus)
+    return corpus
 
-    frame: DataFrame
-    columns: ColumnSettings
-    # What reading met (spilled text, skipped rows), for the summary. Call it after the frame has been computed.
-    notes: Callable[[], dict[str, Any]] = field(default=dict)
 
-    @classmethod
-    def of(cls, docs: "DataFrame | Corpus", columns: ColumnSettings) -> "Corpus":
-        if isinstance(docs, Corpus):
-            return docs
-        if not hasattr(docs, "mapInArrow"):
-            raise InputError(f"Expected a Spark DataFrame, not {type(docs).__name__}. nbspark.read makes one.")
-        return cls(docs, columns)
+def remember_files(frame: DataFrame, find_files: Callable[[Engine, ColumnSettings], Corpus | None]) -> DataFrame:
+    """Any transformation of the frame makes a new one, which forgets this."""
+    setattr(frame, _FILES, find_files)
+    return frame
 
-    @property
-    def is_tokenized(self) -> bool:
-        return any(isinstance(found.dataType, ArrayType) for found in self._text_fields())
 
-    def check_tokenizer(self, tokens: TokenSettings) -> None:
-        if self.is_tokenized and tokens.tokenizer != "tokens":
-            raise InputError(
-                f"The text column holds arrays of tokens, but the {tokens.tokenizer} tokenizer takes text."
-            )
+class FrameCorpus(Corpus):
+    def __init__(self, engine: Engine, frame: DataFrame, columns: ColumnSettings, matching: str | None = None) -> None:
+        schema = arrow_schema(frame)
+        super().__init__(engine, Layout(columns, schema, matching or _matching(frame, schema, columns.label_col)))
+        self.frame = frame
 
-    def text(self) -> Column:
-        """The document: a string or, where the input is already tokenized, an array of strings."""
-        fields = self._text_fields()
-        if self.is_tokenized:
-            if not all(isinstance(found.dataType, ArrayType) for found in fields):
-                raise InputError("--text-col names both text and arrays of tokens. Give columns of one kind.")
-            return F.concat(*(F.coalesce(column(found.name).cast("array<string>"), F.array()) for found in fields))
-        parts = [column(found.name).cast("string") for found in fields]
-        return parts[0] if len(parts) == 1 else F.concat_ws("\n", *parts)
+    def rows(self) -> Dataset:
+        return from_frame(self.engine, self.frame, self.layout.schema)
 
-    def label_field(self) -> StructField:
-        found = self._find(self.columns.label_col, "--label-col")
-        if not _is_plain(found.dataType) or isinstance(found.dataType, BinaryType):
-            kind = found.dataType.simpleString()
-            raise InputError(f"Column '{found.name}' holds {kind}, but a document has one label. Set --label-col.")
-        if found in self._text_fields():
-            raise InputError(f"Column '{found.name}' is both the text and the label. Set --text-col or --label-col.")
-        return found
+    def documents(self, origin: bool = False) -> Dataset:
+        schema = self.layout.schema
+        paths = dict.fromkeys(find_path(schema, name, flag) for name, flag in self.columns.flags().items())
+        wanted = self.frame.select([column(*path).alias(".".join(path)) for path in paths])
+        return self._documents_from(from_frame(self.engine, wanted, arrow_schema(wanted)), origin)
+
+
+class _ReadCorpus(Corpus):
+    """The documents come from the files, and the rows from the frame that was read from them."""
+
+    def __init__(self, files: Corpus, frame: FrameCorpus) -> None:
+        super().__init__(frame.engine, frame.layout)
+        self.files = files.files
+        self._files = files
+        self._frame = frame
 
     @property
-    def label_type(self) -> LabelType:
-        found = self.label_field()
-        return LabelType(found.dataType.simpleString(), bool(found.metadata.get(TYPED_LABELS)))
+    def label_type(self) -> Any:
+        return self._files.label_type
 
-    def labelled(self) -> DataFrame:
-        """The text and the label's spelling, which is all that workers need. A NaN label is no label."""
-        label = column(self.label_field().name)
-        if self.label_type.kind in ("float", "double"):
-            label = F.when(~F.isnan(label), label)
-        return self.frame.select(self.text().alias("text"), label.cast("string").alias("label"))
+    def rows(self) -> Dataset:
+        return self._frame.rows()
 
-    def _text_fields(self) -> list[StructField]:
-        fields = [self._find(name, "--text-col") for name in self.columns.text_col]
-        for found in fields:
-            kind = found.dataType
-            if not (isinstance(kind.elementType, StringType) if isinstance(kind, ArrayType) else _is_plain(kind)):
-                raise InputError(f"Column '{found.name}' holds {kind.simpleString()}, not text. Set --text-col.")
-        return fields
+    def documents(self, origin: bool = False) -> Dataset:
+        return self._files.documents(origin)
 
-    def _find(self, name: str, flag: str) -> StructField:
-        return self.frame.schema.fields[find_column(self.frame.columns, name, flag)]
+    def notes(self) -> dict[str, int]:
+        return self._files.notes()
 
 
-def column(name: str) -> Column:
-    """The column of exactly this name, dots and backticks included."""
-    return F.col("`" + name.replace("`", "``") + "`")
+def column(*path: str) -> Column:
+    """The column of exactly this name, dots and backticks included, or the field that the path leads to."""
+    return F.col(".".join("`" + name.replace("`", "``") + "`" for name in path))
 
 
-def header_key(name: str) -> str:
-    """Headers that differ only in case or spacing name the same column."""
-    return "_".join(name.casefold().split())
+def text_column(frame: DataFrame, columns: ColumnSettings) -> Column:
+    """What `Layout.text_of` gives, as an expression: a string, or an array of strings if the text is tokenized."""
+    layout = Layout(columns, arrow_schema(frame))
+    parts = [column(*find_path(layout.schema, name, "--text-col")) for name in columns.text_col]
+    if layout.is_tokenized:
+        return F.concat(*(F.coalesce(part.cast("array<string>"), F.array()) for part in parts))
+    return parts[0].cast("string") if len(parts) == 1 else F.concat_ws("\n", *(part.cast("string") for part in parts))
 
 
-def find_column(names: Sequence[str], wanted: str, flag: str, holder: str = "The input") -> int:
-    exact = [at for at, name in enumerate(names) if name == wanted]
-    found = exact or [at for at, name in enumerate(names) if header_key(name) == header_key(wanted)]
-    if not found:
-        raise InputError(f"Column '{wanted}' not found. {holder} has: {listed(map(printable, names))}. Set {flag}.")
-    if len(found) > 1:
-        raise InputError(f"{holder} has {len(found)} columns named '{wanted}'. Rename all but one, or set {flag}.")
-    return found[0]
+def arrow_schema(frame: DataFrame) -> pa.Schema:
+    return pa.schema((field.name, _arrow_type(field.dataType)) for field in frame.schema)
 
 
-def printable(name: str) -> str:
-    """A name from the user's files, for a message: it cannot break the line or drive the terminal."""
-    return name if name.isprintable() else repr(name)
+def _arrow_type(kind: DataType) -> pa.DataType:
+    """A type that Arrow lacks matters only if its column is used, and then an empty struct is refused."""
+    with suppress(TypeError, NotImplementedError):
+        return to_arrow_type(kind)
+    fields = kind.fields if isinstance(kind, StructType) else []
+    return pa.struct((field.name, _arrow_type(field.dataType)) for field in fields)
 
 
-def _is_plain(kind: DataType) -> bool:
-    return isinstance(kind, AtomicType | NullType)
+def _matching(frame: DataFrame, schema: pa.Schema, label_col: str) -> str:
+    with suppress(InputError):
+        metadata = frame.schema[find_path(schema, label_col, "--label-col")[0]].metadata
+        return next((matching for matching, key in MATCHING_KEYS.items() if metadata.get(key)), "plain")
+    return "plain"

@@ -18,7 +18,7 @@ from nbspark.outputs.lines import as_lines, content_of, header
 from nbspark.outputs.rows import Rows, Totals, add_up, sum_reports
 from nbspark.outputs.staging import staged
 from nbspark.spark.compat import text_codec
-from nbspark.spark.reading.types import to_frame
+from nbspark.spark.frames import to_frame
 
 _BLOCKS = pa.schema({"lines": pa.string()})
 

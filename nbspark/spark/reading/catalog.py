@@ -1,10 +1,11 @@
 """Catalog tables, and the SQL condition that picks rows."""
 
+from collections.abc import Sequence
+
 from pyspark.errors import AnalysisException, ParseException
 from pyspark.sql import DataFrame, SparkSession
 
-from nbspark.errors import InputError, listed
-from nbspark.spark.corpus import printable
+from nbspark.errors import InputError, listed, printable
 from nbspark.spark.failures import analysed, gist
 
 
@@ -15,9 +16,10 @@ def read_table(spark: SparkSession, name: str) -> DataFrame:
         raise InputError(f"Cannot read the table {name!r}: {gist(error)} Check --table and the catalog.") from None
 
 
-def filtered(frame: DataFrame, condition: str | None) -> DataFrame:
+def filtered(frame: DataFrame, condition: str | None, names: Sequence[str] = ()) -> DataFrame:
+    """`names` are all the columns of the input, where the frame has only some."""
     try:
         return frame if condition is None else analysed(frame.where(condition))
     except (AnalysisException, ParseException) as error:
-        columns = listed(map(printable, frame.columns))
+        columns = listed(map(printable, names or frame.columns))
         raise InputError(f"--where {condition!r} is not valid: {gist(error)} The input has: {columns}.") from None

@@ -1,0 +1,63 @@
+"""Rows of any Arrow types into a DataFrame and out again. Each value is unchanged, widened with no loss, or refused."""
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+
+from nbspark.engine.seam import Dataset, Engine
+from nbspark.inputs.widening import is_bytes, is_text, widen, with_leaves
+from nbspark.spark.datasets import SparkDataset
+
+_WIDER = {
+    pa.uint8(): pa.int16(),
+    pa.uint16(): pa.int32(),
+    pa.uint32(): pa.int64(),
+    pa.uint64(): pa.decimal128(20, 0),
+    pa.float16(): pa.float32(),
+    pa.date64(): pa.date32(),
+}
+_MAX_DECIMAL_DIGITS = 38
+
+
+def to_frame(dataset: Dataset) -> DataFrame:
+    """Spark keeps times to the microsecond, so one with nanoseconds is an error when its row is computed."""
+    names = dataset.schema.names
+    schema = pa.schema(zip(_plain_names(names), map(spark_type, dataset.schema.types), strict=True))
+    widened = dataset.map_batches(lambda batch: _retyped(batch, schema, names), schema)
+    return widened.to_frame().toDF(*names)  # type: ignore[attr-defined]
+
+
+def from_frame(engine: Engine, frame: DataFrame, schema: pa.Schema) -> Dataset:
+    """The frame's rows, with the names and types of `schema`, column for column."""
+    rows = SparkDataset(engine, frame.toDF(*_plain_names(schema.names)))
+    return rows.map_batches(lambda batch: _retyped(batch, schema, schema.names), schema)
+
+
+def spark_type(kind: pa.DataType) -> pa.DataType:
+    """The nearest Arrow type that Spark has."""
+    return with_leaves(kind, _spark_leaf)
+
+
+def _spark_leaf(kind: pa.DataType) -> pa.DataType:
+    if isinstance(kind, pa.BaseExtensionType):
+        return spark_type(kind.storage_type)
+    if pa.types.is_timestamp(kind):
+        return pa.timestamp("us", kind.tz and "UTC")
+    if pa.types.is_duration(kind):
+        return pa.duration("us")
+    if pa.types.is_decimal(kind):
+        fits = 0 <= kind.scale <= kind.precision <= _MAX_DECIMAL_DIGITS
+        return pa.decimal128(kind.precision, kind.scale) if fits else pa.string()
+    if is_bytes(kind) or pa.types.is_fixed_size_binary(kind):
+        return pa.binary()
+    if is_text(kind) or pa.types.is_null(kind) or pa.types.is_time(kind):
+        return pa.string()
+    return _WIDER.get(kind, kind)
+
+
+def _plain_names(names: list[str]) -> list[str]:
+    """`mapInArrow` fails on names that repeat or hold dots."""
+    return [f"column_{number}" for number in range(len(names))]
+
+
+def _retyped(batch: pa.RecordBatch, schema: pa.Schema, names: list[str]) -> pa.RecordBatch:
+    return pa.RecordBatch.from_arrays(list(map(widen, batch.columns, schema.types, names)), schema=schema)
