@@ -28,7 +28,7 @@ def folder(tmp_path):
     return shutil.copytree(FIXTURE, tmp_path / "model")
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def model():
     return nbspark.load(FIXTURE)
 
@@ -41,7 +41,7 @@ def test_loading_and_scoring_import_no_pyspark():
 @pytest.mark.parametrize("harm", [Path.unlink, lambda file: os.truncate(file, file.stat().st_size // 2)])
 def test_every_file_of_a_version_is_missed(model, tmp_path, harm):
     for _ in range(2):
-        model.save(tmp_path / "whole")
+        nbspark.load(FIXTURE).save(tmp_path / "whole")
     files = [*tmp_path.glob("whole/data/000002-*/**/*.parquet"), tmp_path / "whole/versions/000002.json"]
     assert len(files) >= 5
     for at, file in enumerate(files):
@@ -86,15 +86,15 @@ def test_export(folder, tmp_path, model):
     assert np.array_equal(nbspark.load(tmp_path / "small").predict_proba(TEXTS), model.predict_proba(TEXTS))
     with pytest.raises(InputError, match="--overwrite"):
         nbspark.export(folder, tmp_path / "small")
-    with pytest.raises(InputError, match="part of the model"):
+    with pytest.raises(InputError, match="overlaps"):
         nbspark.export(folder, folder / "versions" / "000002.json", overwrite=True)
 
 
-def test_the_loser_of_a_race_fails_even_after_a_prune(folder, model):
+def test_the_loser_of_a_race_fails_even_after_a_prune(folder):
     with pytest.raises(ConflictError), pending_version(Folder(locate(folder))) as slow:
         manifest = slow.folder.open()
         for _ in range(2):
-            model.save(folder)
+            nbspark.load(FIXTURE).save(folder)
         nbspark.prune(folder, keep=1)
         slow.commit(manifest)
     assert [version["version"] for version in nbspark.inspect(folder)["versions"]] == [4]
@@ -150,7 +150,7 @@ def test_a_reader_sees_a_whole_model_during_writes_and_prunes(folder):
     def write():
         try:
             for at in range(40):
-                models[at % 2].save(folder)
+                nbspark.load(FIXTURE, version=1 + at % 2).save(folder)
                 nbspark.prune(folder, keep=1)
         except Exception as error:
             failures.append(error)
