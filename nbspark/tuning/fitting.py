@@ -34,9 +34,9 @@ class Fitted(NamedTuple):
 
 def new_metadata(tokens: TokenSettings, settings: ModelSettings, classes: Classes) -> ModelMetadata:
     """The metadata that training starts from. Refuses settings that do not suit the classes."""
-    check_settings(settings, classes)
     if isinstance(settings.priors, dict):
         classes.refuse_unknown(settings.priors, "--priors")
+    check_settings(settings, classes)
     return ModelMetadata(tokens, settings, classes, tuple(settings.unset))
 
 

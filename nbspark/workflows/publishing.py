@@ -63,7 +63,7 @@ class Publisher:
 
     def publish(self, fitted: Fitted, manifest: Manifest) -> ModelResult:
         classifier = fitted.classifier
-        notes = [*suspect_class_notes(classifier.metadata.classes), *fitted.notes]
+        notes = [*fitted.notes, *suspect_class_notes(classifier.metadata.classes)]
         gate = self.gate.check(classifier, self.pending.folder) if self.gate else None
         if self.gate and gate is None:
             notes.append("No model was live, so --gate had nothing to compare with.")

@@ -51,7 +51,7 @@ class Training:
         with counting(self.corpus, self.tokens, self._sample_for, self.batch_name) as counted:
             fitted = counted.fit(self.settings, self.limits)
             self._write_report(fitted)
-            notes = [*suspect_class_notes(counted.classes), *fitted.notes]
+            notes = [*fitted.notes, *suspect_class_notes(counted.classes)]
             result = ModelResult(fitted.classifier, notes=notes, batch=counted.report(self.corpus, counted.classes))
             return result, replace(counted, sample=None).detached()
 
