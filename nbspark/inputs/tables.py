@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from nbspark.engine.seam import Batches, Dataset, Engine, Split
-from nbspark.errors import InputError, printable
-from nbspark.inputs.columns import find_column, header_key
+from nbspark.inputs.columns import header_key
 from nbspark.inputs.corpus import Corpus, numbered_rows
 from nbspark.inputs.layout import Layout
-from nbspark.inputs.sources import SPLIT_BYTES, batch_rows, strings
+from nbspark.inputs.sources import SPLIT_BYTES, batch_rows, strings, whole_characters
 from nbspark.inputs.widening import conform, plain_type
 from nbspark.options.inputs import ColumnSettings
 
@@ -22,31 +22,34 @@ def is_table(data: object) -> bool:
 
 
 def table_corpus(engine: Engine, table: Any, columns: ColumnSettings, matching: str = "plain") -> Corpus:
-    """Of a pandas table only the columns in use are kept, because the others may hold what Arrow cannot."""
+    """The other columns of a pandas table are converted only if its rows are asked for."""
     if _is_pandas(table):
-        table = _from_pandas(table, columns)
-    elif isinstance(table, pa.RecordBatch):
-        table = pa.Table.from_batches([table])
-    return TableCorpus(engine, pa.table(table), columns, matching)
+        return TableCorpus(engine, _from_pandas(table, columns), partial(_from_pandas, table), columns, matching)
+    whole = pa.Table.from_batches([table]) if isinstance(table, pa.RecordBatch) else pa.table(table)
+    return TableCorpus(engine, whole, lambda: whole, columns, matching)
 
 
 class TableCorpus(Corpus):
-    def __init__(self, engine: Engine, table: pa.Table, columns: ColumnSettings, matching: str) -> None:
-        super().__init__(engine, Layout(columns, table.schema.remove_metadata(), matching))
-        self.table = table
+    def __init__(
+        self, engine: Engine, in_use: pa.Table, whole: Callable[[], pa.Table], columns: ColumnSettings, matching: str
+    ) -> None:
+        super().__init__(engine, Layout(columns, in_use.schema.remove_metadata(), matching))
+        self._in_use = in_use
+        self._whole = whole
 
     def rows(self) -> Dataset:
-        schema = pa.schema([(field.name, plain_type(field.type)) for field in self.table.schema])
-        return self._scan(partial(_rows, schema), schema)
+        table = self._whole()
+        schema = pa.schema([(field.name, plain_type(field.type)) for field in table.schema])
+        return self._scan(table, partial(_rows, schema), schema)
 
     def documents(self, origin: bool = False) -> Dataset:
-        return self._scan(partial(_documents, self.layout, origin), self.layout.document_schema(origin))
+        return self._scan(self._in_use, partial(_documents, self.layout, origin), self.layout.document_schema(origin))
 
-    def _scan(self, read: Callable[[pa.Table, int], Batches], schema: pa.Schema) -> Dataset:
-        size = self.table.nbytes
-        length = batch_rows(self.table.num_rows, size, SPLIT_BYTES, max_rows=self.table.num_rows)
-        starts = range(0, self.table.num_rows, length)
-        splits = [Split(partial(read, self.table.slice(start, length), start), size // len(starts)) for start in starts]
+    def _scan(self, table: pa.Table, read: Callable[[pa.Table, int], Batches], schema: pa.Schema) -> Dataset:
+        size = table.nbytes
+        length = batch_rows(table.num_rows, size, SPLIT_BYTES, max_rows=table.num_rows)
+        starts = range(0, table.num_rows, length)
+        splits = [Split(partial(read, table.slice(start, length), start), size // len(starts)) for start in starts]
         return self.engine.scan(splits, schema)
 
 
@@ -68,22 +71,26 @@ def _is_pandas(data: object) -> bool:
     return any(kind.__name__ == "DataFrame" and kind.__module__.startswith("pandas") for kind in type(data).__mro__)
 
 
-def _from_pandas(frame: Any, columns: ColumnSettings) -> pa.Table:
+def _from_pandas(frame: Any, columns: ColumnSettings | None = None) -> pa.Table:
+    """With `columns`, the others are left null, and so keep only their names."""
     names = [str(name) for name in frame.columns]
-    arrays = {}
-    for wanted, flag in columns.flags().items():
-        outer = next((name for name in names if header_key(wanted).startswith(header_key(name) + ".")), None)
-        is_nested = outer is not None and header_key(wanted) not in map(header_key, names)
-        at = find_column(names, outer if outer and is_nested else wanted, flag, "The table")
-        arrays[names[at]] = _from_series(frame.iloc[:, at], names[at])
-    return pa.table(arrays)
+    wanted = [f"{header_key(name)}." for name in (columns.flags() if columns else names)]
+    is_used = [any(one.startswith(f"{header_key(name)}.") for one in wanted) for name in names]
+    arrays = [_from_series(frame.iloc[:, at]) if used else pa.nulls(len(frame)) for at, used in enumerate(is_used)]
+    return pa.table(arrays, names=names)
 
 
-def _from_series(series: Any, name: str) -> pa.Array:
+def _from_series(series: Any) -> pa.Array:
+    """A column that mixes kinds of values becomes text, or lists of text if some of its values are lists."""
+
+    def is_many(value: object) -> bool:
+        return isinstance(value, list | tuple | set | np.ndarray)
+
     try:
         return pa.array(series, from_pandas=True)
-    except (pa.ArrowException, UnicodeEncodeError, OverflowError) as error:
+    except (pa.ArrowException, UnicodeEncodeError, OverflowError):
         values = series.astype(object).where(series.notna(), None).tolist()
-        if not all(value is None or isinstance(value, str | int | float) for value in values):
-            raise InputError(f"Column {name!r} mixes values of several kinds ({printable(str(error))}).") from None
+    if not any(map(is_many, values)):
         return strings([None if value is None else str(value) for value in values])
+    lists = (None if value is None else value if is_many(value) else [value] for value in values)
+    return pa.array([None if one is None else [whole_characters(str(item)) for item in one] for one in lists])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import NamedTuple
 
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame
@@ -15,6 +15,7 @@ from nbspark.errors import InputError
 from nbspark.inputs.columns import find_path
 from nbspark.inputs.corpus import Corpus
 from nbspark.inputs.layout import Layout
+from nbspark.labels.spelling import LabelType
 from nbspark.options.inputs import ColumnSettings
 from nbspark.spark.frames import from_frame
 
@@ -28,16 +29,32 @@ def frame_corpus(engine: Engine, frame: DataFrame, columns: ColumnSettings, matc
     if not hasattr(frame, "mapInArrow"):
         raise InputError(f"Expected a Spark DataFrame, not {type(frame).__name__}. nbspark.read makes one.")
     corpus = FrameCorpus(engine, frame, columns, matching)
-    find_files = vars(frame).get(_FILES)
-    if find_files and not frame.is_cached and (files := find_files(engine, columns)):
+    if (behind := _behind(frame)) and (files := behind.corpus(engine, columns)):
         return _ReadCorpus(files, corpus)
     return corpus
 
 
-def remember_files(frame: DataFrame, find_files: Callable[[Engine, ColumnSettings], Corpus | None]) -> DataFrame:
-    """Any transformation of the frame makes a new one, which forgets this."""
-    setattr(frame, _FILES, find_files)
-    return frame
+def rows_behind(frame: DataFrame) -> Dataset | None:
+    """The very rows of a frame that `nbspark.read` returned, so that a step can run in the task that reads them."""
+    behind = _behind(frame)
+    return behind and behind.rows()
+
+
+class FilesBehind(NamedTuple):
+    """The ways from a frame back to its files. Each gives None where the files would not give the same."""
+
+    corpus: Callable[[Engine, ColumnSettings], Corpus | None]
+    rows: Callable[[], Dataset | None]
+
+    def attach(self, frame: DataFrame) -> DataFrame:
+        """Any transformation of the frame makes a new one, which has no way back."""
+        setattr(frame, _FILES, self)
+        return frame
+
+
+def _behind(frame: DataFrame) -> FilesBehind | None:
+    behind = vars(frame).get(_FILES)
+    return None if behind is None or frame.is_cached else behind
 
 
 class FrameCorpus(Corpus):
@@ -66,7 +83,7 @@ class _ReadCorpus(Corpus):
         self._frame = frame
 
     @property
-    def label_type(self) -> Any:
+    def label_type(self) -> LabelType:
         return self._files.label_type
 
     def rows(self) -> Dataset:

@@ -19,11 +19,15 @@ _MAX_DECIMAL_DIGITS = 38
 
 
 def to_frame(dataset: Dataset) -> DataFrame:
-    """Spark keeps times to the microsecond, so one with nanoseconds is an error when its row is computed."""
     names = dataset.schema.names
-    schema = pa.schema(zip(_plain_names(names), map(spark_type, dataset.schema.types), strict=True))
-    widened = dataset.map_batches(lambda batch: _retyped(batch, schema, names), schema)
-    return widened.to_frame().toDF(*names)  # type: ignore[attr-defined]
+    return with_spark_types(dataset, _plain_names(names)).to_frame().toDF(*names)  # type: ignore[attr-defined]
+
+
+def with_spark_types(dataset: Dataset, names: list[str]) -> Dataset:
+    """Spark keeps times to the microsecond, so one with nanoseconds is an error when its row is computed."""
+    own_names = dataset.schema.names
+    schema = pa.schema(zip(names, map(spark_type, dataset.schema.types), strict=True))
+    return dataset.map_batches(lambda batch: _retyped(batch, schema, own_names), schema)
 
 
 def from_frame(engine: Engine, frame: DataFrame, schema: pa.Schema) -> Dataset:

@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame, SparkSession
 
-from nbspark.engine.seam import Engine
+from nbspark.engine.seam import Dataset, Engine
 from nbspark.errors import InputError
 from nbspark.files.locations import is_remote
 from nbspark.inputs.columns import find_path, path_to, unique_names
@@ -19,9 +19,10 @@ from nbspark.inputs.sources import ReadOptions
 from nbspark.options.base import refuse_unknown
 from nbspark.options.inputs import ColumnSettings, InputSettings
 from nbspark.spark.compat import arrow_function, is_connect
-from nbspark.spark.corpus import MATCHING_KEYS, FrameCorpus, arrow_schema, column, remember_files, text_column
+from nbspark.spark.corpus import MATCHING_KEYS, FilesBehind, FrameCorpus, arrow_schema, column, text_column
 from nbspark.spark.engine import SparkEngine
 from nbspark.spark.failures import explained
+from nbspark.spark.frames import with_spark_types
 from nbspark.spark.reading import native
 from nbspark.spark.reading.catalog import filtered, read_table
 from nbspark.spark.reading.files import SparkFileCorpus
@@ -54,8 +55,6 @@ def read_corpus(engine: SparkEngine, paths: Sequence[str], settings: InputSettin
 def read(spark: SparkSession, *paths: PathName | Iterable[PathName], **options: Any) -> DataFrame:
     """Read files, folders, globs or `table=` into a DataFrame of `text`, `label` (if any) and the other columns."""
     refuse_unknown(options, InputSettings)
-    if not hasattr(spark, "createDataFrame"):
-        raise InputError(f"The first argument must be a SparkSession, not {type(spark).__name__}.")
     names = [os.fspath(name) for given in paths for name in ([given] if isinstance(given, PathName) else given)]
     settings = InputSettings.among(options)
     corpus = read_corpus(SparkEngine(spark), names, settings, labelled=options.get("label_col") is not None)
@@ -65,9 +64,10 @@ def read(spark: SparkSession, *paths: PathName | Iterable[PathName], **options: 
         from nbspark.spark.writing import write_bad_rows
 
         write_bad_rows(corpus, settings.skip_bad_rows, [])
-    files: Any = corpus.corpus if isinstance(corpus, FilteredCorpus) else corpus
+    files = cast(SparkFileCorpus, corpus.corpus if isinstance(corpus, FilteredCorpus) else corpus)
     frame = filtered(files.frame(files.schema, in_order=True), settings.where)
-    return remember_files(_standardized(frame, corpus.layout), partial(_files_behind, files))
+    frame = _standardized(frame, corpus.layout)
+    return FilesBehind(partial(_files_behind, files), partial(_rows_behind, files, frame.columns)).attach(frame)
 
 
 def _standardized(frame: DataFrame, layout: Layout) -> DataFrame:
@@ -96,6 +96,14 @@ def _split(labels: Column, layout: Layout) -> Column:
     return arrow_function(
         lambda values: of_labels.spelled_labels(pa.record_batch([values], ["label"])), "array<string>"
     )(labels)
+
+
+def _rows_behind(files: SparkFileCorpus, names: list[str]) -> Dataset | None:
+    """Only where the frame is the files' columns under these names, and the workers can open the files."""
+    settings = files.request.settings
+    if settings.where or settings.label_sep or files.is_remote or len(names) != len(files.schema):
+        return None
+    return with_spark_types(files.cleaned_rows(files.schema, files.sources, apart=False), names)
 
 
 def _files_behind(files: SparkFileCorpus, engine: Engine, columns: ColumnSettings) -> Corpus | None:
