@@ -93,7 +93,9 @@ class PredictionColumns:
         """Keep only what the columns need, since documents × classes can be large."""
         documents = len(probabilities)
         decisions = classifier.decide(scored, probabilities)
-        rows, classes = _best_first(decisions, probabilities) if classifier.is_multilabel else (np.arange(documents), decisions)
+        rows, classes = (
+            _best_first(decisions, probabilities) if classifier.is_multilabel else (np.arange(documents), decisions)
+        )
         chances = probabilities[rows, classes]
         is_sure = chances >= self.settings.threshold
         label_counts = np.bincount(rows[is_sure], minlength=documents)

@@ -44,7 +44,9 @@ class Files:
             return write_parts(rows, result.local_path, self.file_format)
 
 
-def check_output(engine: Engine, output: OutputSettings, protected: Sequence[Location], flag: str = "--output") -> Files:
+def check_output(
+    engine: Engine, output: OutputSettings, protected: Sequence[Location], flag: str = "--output"
+) -> Files:
     """The files that `output` names, if they are safe to write. `protected` holds what the run reads."""
     if output.output is None:
         raise InputError("Say where to write, with --output or --output-table.")

@@ -12,12 +12,11 @@ from pyspark.sql import DataFrame, Observation
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
-from nbspark.engine.seam import Batches, Dataset, Step
+from nbspark.engine.seam import Batches, Dataset
 from nbspark.outputs.destinations import Files
 from nbspark.outputs.lines import as_lines, content_of, header
-from nbspark.outputs.rows import Rows, Totals, add_up, sum_reports
+from nbspark.outputs.rows import WRITTEN, Rows, Totals, add_up, attach_totals, sum_reports, totals_of
 from nbspark.outputs.staging import staged
-from nbspark.spark.compat import text_codec
 from nbspark.spark.frames import to_frame
 
 _BLOCKS = pa.schema({"lines": pa.string()})
@@ -27,45 +26,59 @@ _BLOCKS = pa.schema({"lines": pa.string()})
 class RemoteFiles(Files):
     """Always a folder, with a part file for each partition."""
 
-    own_columns: StructType | None = None  # the input's columns, where Spark knows more of them than Arrow can say
+    own_columns: StructType | None = None  # the input's, if it is a DataFrame
 
     def write(self, rows: Rows) -> Totals:
-        name, compression, _ = self.file_format
+        name = self.file_format.name
+        compression = self.file_format.compression
         with staged(self.target, self.overwrite) as result:
             if name == "parquet":
-                return save(rows.dataset, lambda frame: frame.write.parquet(result.uri, compression=compression))
-            blocks = partial(_blocks, header(rows.dataset.schema.names, name))
-            codec = text_codec(compression)
-            return save(as_lines(rows, name), lambda frame: frame.write.text(result.uri, codec), blocks, _BLOCKS)
+                return save(
+                    rows.dataset,
+                    lambda frame: frame.write.parquet(result.uri, compression=compression),
+                    self.own_columns,
+                )
+            blocks = as_lines(rows, name).map(partial(_blocks, header(rows.dataset.schema.names, name)), _BLOCKS)
+            return save(blocks, lambda frame: frame.write.text(result.uri, _text_codec(compression, frame)))
 
 
-def save(
-    dataset: Dataset, write: Callable[[DataFrame], None], step: Step = iter, schema: pa.Schema | None = None
-) -> Totals:
-    """Have Spark write the dataset's rows, after a last step that gives them `schema`, and return their totals.
+def save(dataset: Dataset, write: Callable[[DataFrame], None], own_columns: StructType | None = None) -> Totals:
+    """Have Spark write the dataset's rows, and return their totals.
 
     Each task adds one row that holds its totals. Spark observes those rows, and drops them before it writes.
     """
-    fields = [field.with_nullable(True) for field in schema or dataset.schema]
+    fields = [field.with_nullable(True) for field in dataset.schema]
     report = f"_nbspark_{uuid.uuid4().hex}"
     with_report = pa.schema([*fields, (report, pa.string())])
 
     def add_report(batches: Batches) -> Iterator[pa.RecordBatch]:
         totals: Totals = Counter()
-        for batch in step(add_up(batches, totals)):
+        for batch in add_up(batches, totals):
             yield pa.record_batch([*batch.columns, pa.nulls(batch.num_rows, pa.string())], schema=with_report)
-        yield pa.record_batch([*(pa.nulls(1, field.type) for field in fields), [json.dumps(totals)]], schema=with_report)
+        yield pa.record_batch(
+            [*(pa.nulls(1, field.type) for field in fields), [json.dumps(totals)]], schema=with_report
+        )
 
     observation = Observation()
-    frame = to_frame(dataset.map(add_report, with_report)).observe(observation, F.collect_list(report).alias("reports"))
+    frame = to_frame(dataset.map(add_report, with_report), own_columns).observe(
+        observation, F.collect_list(report).alias("reports")
+    )
     write(frame.where(F.col(report).isNull()).drop(report))
     return sum_reports(observation.get["reports"])
 
 
 def _blocks(start: bytes, lines: Batches) -> Iterator[pa.RecordBatch]:
-    """Many lines as one value. Spark's text writer puts back the last line end."""
-    if start:
-        yield pa.record_batch([[start[:-1]]], schema=_BLOCKS)
+    """The lines of each batch as one value. Spark's text writer puts back the last line end."""
+    yield attach_totals(_block(start), {WRITTEN: 0})
     for batch in lines:
-        if batch.num_rows:
-            yield pa.record_batch([[content_of(batch)[:-1].to_pybytes()]], schema=_BLOCKS)
+        yield attach_totals(_block(content_of(batch).to_pybytes()), totals_of(batch))
+
+
+def _block(content: bytes) -> pa.RecordBatch:
+    return pa.record_batch([[content[:-1]] if content else []], schema=_BLOCKS)
+
+
+def _text_codec(compression: str | None, frame: DataFrame) -> str | None:
+    """Spark has had its own Zstandard codec for text since 4.1."""
+    is_old = frame.sparkSession.version.startswith(("3.", "4.0."))
+    return "org.apache.hadoop.io.compress.ZStandardCodec" if compression == "zstd" and is_old else compression

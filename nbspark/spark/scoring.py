@@ -77,4 +77,6 @@ def _sent_type(kind: pa.DataType) -> pa.DataType:
 def _sent(values: pa.Array) -> pa.Array:
     if not pa.types.is_map(values.type):
         return values
-    return pa.ListArray.from_arrays(values.offsets, pa.StructArray.from_arrays([values.keys, values.items], ["key", "value"]))
+    return pa.ListArray.from_arrays(
+        values.offsets, pa.StructArray.from_arrays([values.keys, values.items], ["key", "value"])
+    )

@@ -4,12 +4,14 @@ import re
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
+from urllib.parse import unquote
 
 from pyspark.errors import AnalysisException, ParseException
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.types import StructType
 
 from nbspark.errors import InputError
-from nbspark.files.locations import Location
+from nbspark.files.locations import canonical
 from nbspark.files.swapping import swap
 from nbspark.outputs.rows import Rows, Totals
 from nbspark.spark.failures import gist
@@ -23,22 +25,26 @@ class Table:
     spark: SparkSession
     name: str
     overwrite: bool = False
+    own_columns: StructType | None = None  # the input's, if it is a DataFrame
     takes_records = False
 
-    def check(self, input_table: str | None, reads: Sequence[Location]) -> None:
+    def check(self, input_table: str | None, read_uris: Sequence[str]) -> None:
         """Refuse a name that is not safe to write."""
         name = self.name
         if not _NAME.fullmatch(name):
-            raise InputError(f"--output-table {name!r} is not a table's name. Use letters, digits and _, as in db.scores.")
+            raise InputError(
+                f"--output-table {name!r} is not a table's name. Use letters, digits and _, as in db.scores."
+            )
         database = name.rpartition(".")[0]
         if database and not self.spark.catalog.databaseExists(database):
             raise InputError(f"The database of --output-table {name} does not exist. Create it first.")
-        if (identity := self._identity()) is None:
+        if (identity := self.identity()) is None:
             return
         if self.spark.catalog.getTable(name).tableType in ("VIEW", "TEMPORARY"):
             raise InputError(f"--output-table {name} is a view. Choose another name.")
-        is_input = input_table is not None and Table(self.spark, input_table)._identity() == identity
-        if is_input or not set(reads).isdisjoint(scanned_files(self.spark.table(name))):
+        is_input = input_table is not None and Table(self.spark, input_table).identity() == identity
+        files = set(scanned_files(self.spark.table(name)))
+        if is_input or not files.isdisjoint(map(canonical, read_uris)):
             raise InputError(f"--output-table {name} is the table that this run reads. Choose another name.")
         if not self.overwrite:
             raise InputError(f"The table {name} already exists. Set --overwrite to replace it.")
@@ -46,10 +52,10 @@ class Table:
     def write(self, rows: Rows) -> Totals:
         if not (self.overwrite and self.exists()):
             # Spark registers a new table only when its rows are complete, and some catalogs cannot rename one.
-            return save(rows.dataset, self._create)
+            return save(rows.dataset, self._create, self.own_columns)
         staged = self._sibling()
         try:
-            totals = save(rows.dataset, staged._create)
+            totals = save(rows.dataset, staged._create, self.own_columns)
             swap(staged, self, aside=self._sibling())
             return totals
         finally:
@@ -76,7 +82,7 @@ class Table:
         except AnalysisException as error:
             raise InputError(f"Cannot write the table {self.name}: {gist(error)}") from None
 
-    def _identity(self) -> tuple[str, ...] | None:
+    def identity(self) -> tuple[str, ...] | None:
         """The full name, which is the same however the table was spelled."""
         try:
             table = self.spark.catalog.getTable(self.name)
@@ -87,3 +93,8 @@ class Table:
     def _sibling(self) -> "Table":
         database, dot, _ = self.name.rpartition(".")
         return Table(self.spark, f"{database}{dot}nbspark_staged_{uuid.uuid4().hex}")
+
+
+def scanned_files(frame: DataFrame) -> list[str]:
+    """Only the plan knows where the files of a table or a view lie."""
+    return [canonical(unquote(uri)) for uri in frame.inputFiles()]

@@ -4,17 +4,19 @@ from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
+from pyspark.sql import DataFrame
 
-from nbspark.files.locations import Location
+from nbspark.files.locations import Location, canonical, is_remote
 from nbspark.inputs.corpus import Corpus
 from nbspark.model.classifier import Classifier
 from nbspark.options.outputs import OutputSettings, PredictSettings
 from nbspark.outputs import bad_rows, destinations
 from nbspark.outputs.rows import Rows
+from nbspark.spark.corpus import FrameCorpus
 from nbspark.spark.engine import SparkEngine
 from nbspark.spark.failures import explained
 from nbspark.spark.saving import RemoteFiles
-from nbspark.spark.tables import Table
+from nbspark.spark.tables import Table, scanned_files
 from nbspark.workflows.predicting import predict_to
 
 
@@ -25,14 +27,22 @@ def check_output(
     protected: Sequence[Location],
     flag: str = "--output",
     table: str | None = None,
+    frame: DataFrame | None = None,
 ) -> destinations.Destination:
-    """Where `output` leads, if it is safe to write. The run reads `protected`, and the table named `table`."""
+    """Where `output` leads, if it is safe to write. The run reads `protected`, and any input `table` or `frame`."""
+    if frame is None and table is not None and Table(engine.spark, table).identity():
+        frame = engine.spark.table(table)
+    scanned = [] if frame is None else scanned_files(frame)
+    own_columns = None if frame is None else frame.schema
     if output.output_table is not None:
-        destination = Table(engine.spark, output.output_table, output.overwrite)
-        destination.check(table, protected)
+        destination = Table(engine.spark, output.output_table, output.overwrite, own_columns)
+        destination.check(table, [*scanned, *(read.uri for read in protected)])
         return destination
-    files = destinations.check_output(engine, output, protected, flag)
-    return files if files.target.local_path else RemoteFiles(files.target, files.file_format, files.overwrite)
+    reads = [*protected, *_near(engine, output, scanned)]
+    files = destinations.check_output(engine, output, reads, flag)
+    if files.target.local_path:
+        return files
+    return RemoteFiles(files.target, files.file_format, files.overwrite, own_columns)
 
 
 @explained()
@@ -44,7 +54,9 @@ def predict(
     protected: Sequence[Location] = (),
     table: str | None = None,
 ) -> dict[str, Any]:
-    destination = check_output(corpus.engine, output, [*protected, *corpus.files], table=table)
+    assert isinstance(corpus.engine, SparkEngine)
+    frame = corpus.frame if isinstance(corpus, FrameCorpus) else None
+    destination = check_output(corpus.engine, output, [*protected, *corpus.files], table=table, frame=frame)
     return predict_to(destination, classifier, corpus, settings) | {"output": output.output or output.output_table}
 
 
@@ -58,3 +70,10 @@ def write_table(
 @explained()
 def write_bad_rows(corpus: Corpus, path: str, protected: Sequence[Location]) -> int:
     return bad_rows.write_bad_rows(corpus, path, protected, check_output)
+
+
+def _near(engine: SparkEngine, output: OutputSettings, uris: Sequence[str]) -> list[Location]:
+    """Those of a table's files that the output could overlap. Locating every remote file would be slow."""
+    local = [engine.locate(uri) for uri in uris if not is_remote(uri)]
+    target = canonical(engine.locate(output.output).uri) if output.output else "/"
+    return [*local, *(engine.locate(uri) for uri in uris if is_remote(uri) and uri.startswith(target))]

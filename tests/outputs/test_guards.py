@@ -46,7 +46,9 @@ def test_refused(tmp_path, output, overwrite, message):
     reads = [locate(tmp_path / "in/a.csv"), locate(tmp_path / "model")]
     with pytest.raises(InputError, match=message):
         check_target(locate(tmp_path / output), reads, overwrite, "--output")
-    assert check_target(locate(tmp_path / "model-scores"), reads, False, "--output") == locate(tmp_path / "model-scores")
+    assert check_target(locate(tmp_path / "model-scores"), reads, False, "--output") == locate(
+        tmp_path / "model-scores"
+    )
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,9 @@ def contents(target):
     return {path: path.read_bytes() for path in [target, *target.glob("*")] if path.is_file()}
 
 
-@pytest.mark.parametrize(("name", "stop"), [("out.csv", signal.SIGKILL), ("out", signal.SIGKILL), ("out", signal.SIGINT)])
+@pytest.mark.parametrize(
+    ("name", "stop"), [("out.csv", signal.SIGKILL), ("out", signal.SIGKILL), ("out", signal.SIGINT)]
+)
 def test_a_run_that_is_stopped(large_input, tmp_path, name, stop):
     target = tmp_path / name
     before = old_output(target)
