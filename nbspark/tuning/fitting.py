@@ -1,5 +1,6 @@
 """From a corpus's counts and sample to a new model. Later versions are made in tuning.updating and tuning.refitting."""
 
+from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ from nbspark.tuning.learning import MIN_TEXTS, Round
 from nbspark.tuning.thresholds import positive_class, with_operating_point
 
 PLAIN_SAMPLE_MB = 32  # enough for choosing and calibrating, where nothing is refined
-MIN_DOCUMENTS_TO_FIND = 5  # a smaller class may be missed by chance
+MIN_DOCUMENTS_TO_FIND = 5  # fewer held-out documents may all be missed by chance
 
 
 class Fitted(NamedTuple):
@@ -67,7 +68,7 @@ def fit_trained(
     learning = Round(source, metadata, folded, is_counted=True, batch=batch)
     if folded.distinct_texts(folded.judged_rows) >= MIN_TEXTS:
         classifier, held_out = learning.learn()
-        notes = [*learning.describe_refinement(classifier, None), *_unfound_class_notes(classifier.metadata)]
+        notes = [*learning.describe_refinement(classifier, None), *_unfound_class_notes(classifier.metadata, held_out)]
         return Fitted(classifier, notes, held_out)
     return _fit_unjudged(learning)
 
@@ -124,10 +125,10 @@ def _fit_unjudged(learning: Round) -> Fitted:
     return Fitted(classifier, [note] if needs_sample(metadata.given) else [])
 
 
-def _unfound_class_notes(metadata: ModelMetadata) -> list[str]:
+def _unfound_class_notes(metadata: ModelMetadata, held_out: HeldOut) -> list[str]:
     """A high accuracy can hide a class that the model never predicts."""
     recall = metadata.validation.recall if metadata.validation else {}
-    sizes = metadata.classes.by_name()
+    sizes = Counter(held_out.labels.flatten().to_pylist())
     unfound = [name for name, share in recall.items() if share == 0 and sizes[name] >= MIN_DOCUMENTS_TO_FIND]
     if not unfound or metadata.classes.is_multilabel:
         return []

@@ -100,11 +100,17 @@ def as_plain(metadata: ModelMetadata, forgot: Collection[str] = ()) -> ModelMeta
 
 
 def _carry_on(learning: Round, notes: list[str]) -> Fitted:
-    """New counts under the old tuning. The refinement still learns from the batch."""
+    """New counts under the old tuning.
+
+    A large, lopsided batch would tilt a refinement that is in use, and nothing could be held out to notice. So the
+    refinement learns from such a batch only if it must, to know a new class.
+    """
     metadata = learning.metadata
     counts = gather_counts(learning.source, metadata.classes, metadata.settings)
     refinement = learning.previous
-    refined = learning.refine(metadata, counts, None, [])
+    is_large = len(learning.sample.texts) >= MIN_BATCH_SHARE * metadata.classes.total_documents
+    is_spared = metadata.is_refined and is_large and refinement and refinement.names == metadata.classes.names
+    refined = None if is_spared else learning.refine(metadata, counts, None, [])
     refinement = refined.refinement if refined else refinement
     if metadata.is_refined and (refinement is None or refinement.names != metadata.classes.names):
         metadata = as_plain(metadata)
