@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 from nbspark.counts.table import DOCUMENTS, Counts
 from nbspark.options.model import ModelSettings
 
-SIGNIFICANT_BITS = 40  # scores are compared to this many bits, so that equal tables tie however they were summed
+SIGNIFICANT_CHI2 = 6.635  # p = 0.01, with one degree of freedom
+COMPARED_BITS = 40  # scores are compared to this many bits, so that equal tables tie however they were summed
 
 
 class ContingencyTables(NamedTuple):
@@ -98,7 +99,7 @@ def best_terms(counts: Counts, sizes: np.ndarray, by: str, top: int, unit: int =
     rows = np.arange(scores.size)
     if top < scores.size:  # spare the sort most terms, but none that might tie with the last
         cut = np.partition(scores, -top)[-top]
-        rows = np.flatnonzero(scores >= cut * (1 - 2.0 ** (2 - SIGNIFICANT_BITS)))
+        rows = np.flatnonzero(scores >= cut * (1 - 2.0 ** (2 - COMPARED_BITS)))
     best = rows[leaders(counts.terms, rows, np.zeros_like(rows), scores[rows], top)]
     return Ranking(best, _in_documents(scores[best], by, unit))
 
@@ -108,7 +109,8 @@ def best_terms_per_class(
 ) -> Ranking:
     """Each class against the rest, among the terms that are more frequent inside it than outside.
 
-    Terms in at least `enough_docs` of the class's documents, or in half of them, come before the others.
+    Chi-square means little for a rare term. So its significant terms that are in at least `enough_docs` of the
+    class's documents, or in half of them, come before all the others.
     """
     total = float(sizes[-1] if counts.has_totals else sizes.sum())
     rows = counts.rows
@@ -117,20 +119,21 @@ def best_terms_per_class(
     class_sizes = sizes.astype(np.float64)[counts.classes]
     pairs = np.flatnonzero(inside * total > everywhere * class_sizes)  # never true of the column of totals
     tables = ContingencyTables.against_rest(inside[pairs], everywhere[pairs], class_sizes[pairs], total)
-    scores = STATISTICS[by](tables)
+    scores = _in_documents(STATISTICS[by](tables), by, unit)
 
     classes = counts.classes[pairs].astype(np.int64)
-    is_rare = inside[pairs] < np.minimum(enough_docs * unit, class_sizes[pairs] / 2)
-    best = leaders(counts.terms, rows[pairs], 2 * classes + is_rare, scores, top)
+    has_enough = inside[pairs] >= np.minimum(enough_docs * unit, class_sizes[pairs] / 2)
+    is_first = has_enough & (scores >= SIGNIFICANT_CHI2) & (by == "chi2")
+    best = leaders(counts.terms, rows[pairs], 2 * classes + ~is_first, scores, top)
     best = best[places_within(classes[best]) < min(top, best.size)]
-    return Ranking(rows[pairs[best]], _in_documents(scores[best], by, unit), pairs[best])
+    return Ranking(rows[pairs[best]], scores[best], pairs[best])
 
 
 def leaders(terms: pa.Array, rows: np.ndarray, groups: np.ndarray, scores: np.ndarray, top: int) -> np.ndarray:
     """The positions of each group's `top` scores: by group, then best first, then by the term `terms[rows]`."""
     top = min(top, scores.size)
     fraction, exponent = np.frexp(scores)
-    rounded = np.ldexp(np.round(fraction * 2.0**SIGNIFICANT_BITS), exponent)
+    rounded = np.ldexp(np.round(fraction * 2.0**COMPARED_BITS), exponent)
 
     # Comparing terms is slow, so first drop whatever scores below its group's last place.
     order = np.lexsort((-rounded, groups))

@@ -27,10 +27,8 @@ def rank(counts: ShardedCounts, classes: Classes, settings: RankSettings, limit:
 
 
 def _rank_terms(counts: Counts, classes: Classes, settings: RankSettings) -> Ranking:
-    if not settings.per_class:
-        return best_terms(counts, classes.sizes, settings.by, settings.top, classes.weight_unit)
-    enough_docs = settings.enough_docs if settings.by == "chi2" else 0  # mutual information never favours rare terms
-    return best_terms_per_class(counts, classes.sizes, settings.by, settings.top, classes.weight_unit, enough_docs)
+    arguments = counts, classes.sizes, settings.by, settings.top, classes.weight_unit
+    return best_terms_per_class(*arguments, settings.enough_docs) if settings.per_class else best_terms(*arguments)
 
 
 def _as_table(counts: Counts, classes: Classes, settings: RankSettings) -> pa.Table:

@@ -115,7 +115,7 @@ def test_counts_in_millionths_score_as_whole_documents_do(by):
 
 
 def test_terms_with_enough_documents_come_first_and_keep_their_scores():
-    counts, sizes = counts_of({"fluke": (1, 0), "telling": (6, 400), "other": (0, 900)}), np.array([12, 5_000])
+    counts, sizes = counts_of({"fluke": (1, 0), "telling": (6, 400), "the": (12, 4_900)}), np.array([12, 5_000])
 
     def first_class(enough_docs):
         found = best_terms_per_class(counts, sizes, "chi2", 2, enough_docs=enough_docs)

@@ -32,7 +32,7 @@ def run_page(call, tmp_path):
 
 def test_tagging_with_several_labels(run_page, tmp_path):
     page, steps = run_page("how-to/tag-with-several-labels.md")
-    assert steps == 8 and "micro F1" in (tmp_path / "tags.html").read_text("utf-8")
+    assert steps == 7 and "micro F1" in (tmp_path / "tags.html").read_text("utf-8")
     (code,) = re.findall(r"```python\n(.*?)\n```", page, re.S)
     *setup, last = code.splitlines()
     names = {}
