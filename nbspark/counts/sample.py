@@ -130,9 +130,8 @@ class Sampler:
             self._compact()
 
     def sample(self) -> Sample:
-        if self._cost > self._share or self._bounds.ceiling != NO_CEILING:
-            self._compact()
-        return Sample(pa.concat_tables(self._tables), self._bounds, self._megabytes)
+        self._compact()  # this also copies the rows out of their batches, which a pickle would otherwise hold whole
+        return Sample(self._tables[0], self._bounds, self._megabytes)
 
     def _compact(self) -> None:
         rows, self._bounds = _shrink(self._tables, self._bounds, self._share)
