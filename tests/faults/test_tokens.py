@@ -75,9 +75,9 @@ def test_stop_words_may_come_from_an_open_file_or_any_iterator(tmp_path):
             assert nbspark.train(table, stop_words=source, alpha=1).tokenize("the end of it") == ["end", "it"]
 
 
-@pytest.mark.parametrize("texts", [{"text": ["good"]}, b"good", pd.DataFrame({"text": ["good"]})], ids=type)
+@pytest.mark.parametrize("texts", [{"text": ["good"]}, b"good", pd.DataFrame({"body": ["good"]})], ids=type)
 def test_what_is_not_a_list_of_texts_is_refused(trained, texts):
-    with pytest.raises(nbspark.InputError, match="list of texts"):
+    with pytest.raises(nbspark.InputError, match="list of texts|column itself"):
         trained([("a", "good"), ("b", "bad")], *GIVEN).predict(texts)
 
 
