@@ -77,7 +77,7 @@ class TermVectorizerModel(Model, VectorizerParams, MLReadable, MLWritable):
         name = self.getOrDefault("outputCol")
         if name.lower() in map(str.lower, dataset.columns):
             raise InputError(f"The input already has a column {name!r}. Set outputCol to another name.")
-        text = text_column(dataset, ColumnSettings.among(self.options()), self.tokens)
+        text = text_column(dataset, ColumnSettings.among(self.options()))
         encoder = _Encoder(self.vocabulary, self.tokens, self.getOrDefault("binary"))
         get_encoder: Callable[[], _Encoder] = share(dataset.sparkSession, encoder)
         vectors = arrow_function(lambda texts: get_encoder().encode(texts), VectorUDT())(text)

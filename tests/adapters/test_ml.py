@@ -1,10 +1,11 @@
 import json
+import shutil
 import sys
 
 import numpy as np
 import pytest
 import reference
-from processes import run
+from processes import ROOT, run
 from pyspark.ml import Pipeline
 from pyspark.ml.evaluation import (
     BinaryClassificationEvaluator,
@@ -100,3 +101,21 @@ def test_a_refined_model_scores_as_it_does_without_spark(spark, tmp_path):
     assert loaded.model.summary["refined"]
     found = [row.probability for row in loaded.transform(frame(spark, ROWS, "int")).collect()]
     np.testing.assert_allclose(found, loaded.model.predict_proba([text for _, text in ROWS]))
+
+
+def test_a_stage_that_holds_a_format_1_model_scores_as_before(spark, tmp_path):
+    fixture = ROOT / "tests/fixtures/format-1"
+    expected = json.loads((fixture / "expected.json").read_text("utf-8"))
+    metadata = {
+        "class": "nbspark.ml.NaiveBayesModel",
+        "sparkVersion": "4.0.0",
+        "uid": "NaiveBayesClassifier_0",
+        "paramMap": {"textCol": "body", "alpha": 1.0},
+        "defaultParamMap": {"textCol": "text", "probabilityCol": "probability"},
+    }
+    (tmp_path / "metadata").mkdir()
+    (tmp_path / "metadata/part-00000").write_text(json.dumps(metadata))
+    shutil.copy(fixture / "exported.nbspark", tmp_path / "weights.parquet")
+    docs = spark.createDataFrame([(text,) for text in expected["texts"]], "body string")
+    rows = NaiveBayesModel.load(str(tmp_path)).transform(docs).collect()
+    np.testing.assert_allclose([row.probability for row in rows], expected["probabilities"])
