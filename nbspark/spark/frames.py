@@ -2,6 +2,8 @@
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
+from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark.sql.types import StructType
 
 from nbspark.engine.seam import Dataset, Engine
 from nbspark.inputs.widening import is_bytes, is_text, widen, with_leaves
@@ -18,9 +20,15 @@ _WIDER = {
 _MAX_DECIMAL_DIGITS = 38
 
 
-def to_frame(dataset: Dataset) -> DataFrame:
+def to_frame(dataset: Dataset, known: StructType | None = None) -> DataFrame:
+    """`known` gives the first columns their Spark types and comments, which Arrow's schema cannot hold."""
     names = dataset.schema.names
-    return with_spark_types(dataset, _plain_names(names)).to_frame().toDF(*names)  # type: ignore[attr-defined]
+    widened = with_spark_types(dataset, _plain_names(names))
+    spark_schema = from_arrow_schema(widened.schema, prefer_timestamp_ntz=True)
+    for field, own in zip(spark_schema, known or (), strict=False):
+        field.dataType = own.dataType
+        field.metadata = own.metadata
+    return widened.to_frame(spark_schema).toDF(*names)  # type: ignore[attr-defined]
 
 
 def with_spark_types(dataset: Dataset, names: list[str]) -> Dataset:

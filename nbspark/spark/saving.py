@@ -55,14 +55,12 @@ def save(dataset: Dataset, write: Callable[[DataFrame], None], own_columns: Stru
         totals: Totals = Counter()
         for batch in add_up(batches, totals):
             yield pa.record_batch([*batch.columns, pa.nulls(batch.num_rows, pa.string())], schema=with_report)
-        yield pa.record_batch(
-            [*(pa.nulls(1, field.type) for field in fields), [json.dumps(totals)]], schema=with_report
-        )
+        no_values = [pa.nulls(1, field.type) for field in fields]
+        yield pa.record_batch([*no_values, [json.dumps(totals)]], schema=with_report)
 
     observation = Observation()
-    frame = to_frame(dataset.map(add_report, with_report), own_columns).observe(
-        observation, F.collect_list(report).alias("reports")
-    )
+    frame = to_frame(dataset.map(add_report, with_report), own_columns)
+    frame = frame.observe(observation, F.collect_list(report).alias("reports"))
     write(frame.where(F.col(report).isNull()).drop(report))
     return sum_reports(observation.get["reports"])
 

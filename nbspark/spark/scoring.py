@@ -1,11 +1,11 @@
-"""Scoring DataFrames. A scalar UDF reads the text column alone, so the other columns never leave Spark."""
+"""Scoring DataFrames, and the SQL function."""
 
 import uuid
 from collections.abc import Callable
 from weakref import WeakKeyDictionary
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_type
 from pyspark.sql.types import BooleanType, StructField, StructType
@@ -15,8 +15,11 @@ from nbspark.options.inputs import ColumnSettings
 from nbspark.options.outputs import PredictSettings
 from nbspark.outputs.columns import PredictionColumns
 from nbspark.spark.compat import arrow_function
-from nbspark.spark.corpus import text_column
+from nbspark.spark.corpus import FrameCorpus, rows_behind, text_column
+from nbspark.spark.engine import SparkEngine
+from nbspark.spark.frames import to_frame
 from nbspark.spark.sharing import share
+from nbspark.workflows.predicting import add_predictions
 
 _shared: WeakKeyDictionary[Classifier, tuple[SparkSession, Callable[[], Classifier]]] = WeakKeyDictionary()
 
@@ -24,10 +27,22 @@ _shared: WeakKeyDictionary[Classifier, tuple[SparkSession, Callable[[], Classifi
 def transform(
     classifier: Classifier, frame: DataFrame, columns: ColumnSettings, settings: PredictSettings
 ) -> DataFrame:
-    """The frame's rows that pass `keep`, with the prediction columns added. It is lazy, and works on streams."""
-    text = text_column(frame, columns, classifier.metadata.tokens)
-    typed = PredictionColumns(classifier, settings)
-    typed.check_free(frame.columns)
+    """The frame's rows that pass `keep`, with the prediction columns added. It is lazy, and works on streams.
+
+    A frame that `nbspark.read` returned is scored in the task that reads its files, which saves a trip through the JVM.
+    """
+    corpus = FrameCorpus(SparkEngine(frame.sparkSession), frame, columns)
+    corpus.check_tokenizer(classifier.metadata.tokens)
+    new_columns = PredictionColumns(classifier, settings)
+    new_columns.check_free(frame.columns)
+    if rows := rows_behind(frame):
+        return to_frame(add_predictions(classifier, new_columns, rows, corpus.layout.text_of), frame.schema)
+    return _transform_by_udf(classifier, frame, text_column(frame, columns), new_columns)
+
+
+def _transform_by_udf(classifier: Classifier, frame: DataFrame, text: Column, typed: PredictionColumns) -> DataFrame:
+    """The UDF reads the text alone, so the other columns never leave Spark."""
+    settings = typed.settings
     # Before Spark 4.1 results pass through pandas, which would round a long label beside a null. So labels travel as
     # their names, and maps as lists of entries, and Spark turns them back.
     named = PredictionColumns(classifier, settings, pa.array(classifier.metadata.classes.names, pa.string()))

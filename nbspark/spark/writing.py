@@ -30,10 +30,10 @@ def check_output(
     frame: DataFrame | None = None,
 ) -> destinations.Destination:
     """Where `output` leads, if it is safe to write. The run reads `protected`, and any input `table` or `frame`."""
+    own_columns = None if frame is None else frame.schema
     if frame is None and table is not None and Table(engine.spark, table).identity():
         frame = engine.spark.table(table)
     scanned = [] if frame is None else scanned_files(frame)
-    own_columns = None if frame is None else frame.schema
     if output.output_table is not None:
         destination = Table(engine.spark, output.output_table, output.overwrite, own_columns)
         destination.check(table, [*scanned, *(read.uri for read in protected)])

@@ -1,6 +1,6 @@
 """Predictions written out, with the summary that a scheduler watches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from operator import itemgetter
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from nbspark.engine.seam import Batches
+from nbspark.engine.seam import Batches, Dataset
 from nbspark.files.locations import Location
 from nbspark.inputs.corpus import Corpus
 from nbspark.model.classifier import Classifier
@@ -53,27 +53,33 @@ def predict_to(
     return summary | corpus.notes()
 
 
-def _scored_rows(classifier: Classifier, corpus: Corpus, settings: PredictSettings, takes_records: bool) -> Rows:
-    """The rows that pass --keep, each with the new columns after its own."""
-    columns = PredictionColumns(classifier, settings)
-    source = corpus.json_lines(reserved=columns.schema.names) if takes_records else None
-    has_records = source is not None
-    if source is None:
-        source = corpus.rows()
-        columns.check_free(source.schema.names)
-    own_fields = [source.schema.field("record")] if has_records else list(source.schema)
-    schema = pa.schema([*own_fields, *columns.schema])
-    text_of = itemgetter("text") if has_records else corpus.layout.text_of
-    model = corpus.engine.share(classifier)
+def add_predictions(
+    classifier: Classifier,
+    columns: PredictionColumns,
+    source: Dataset,
+    text_of: Callable[[pa.RecordBatch], pa.Array],
+    own_columns: int | None = None,
+) -> Dataset:
+    """The rows that pass --keep, each with the new columns after its own, or after the first `own_columns` of them."""
+    schema = pa.schema([*list(source.schema)[:own_columns], *columns.schema])
+    model = source.engine.share(classifier)
 
     def score(batch: pa.RecordBatch) -> pa.RecordBatch:
         found = columns.predict(model(), text_of(batch))
-        own_columns = [batch["record"]] if has_records else batch.columns
-        scored = pa.record_batch([*own_columns, *found.columns], schema=schema)
+        scored = pa.record_batch([*batch.columns[:own_columns], *found.columns], schema=schema)
         return attach_totals(scored if found.is_kept.all() else scored.filter(found.is_kept), _totals(found))
 
-    small_batches = source.map(partial(_sliced, MAX_CELLS // columns.cells_per_row), source.schema)
-    return Rows(small_batches.map_batches(score, schema), corpus.shards, has_records)
+    return source.map(partial(_sliced, MAX_CELLS // columns.cells_per_row), source.schema).map_batches(score, schema)
+
+
+def _scored_rows(classifier: Classifier, corpus: Corpus, settings: PredictSettings, takes_records: bool) -> Rows:
+    columns = PredictionColumns(classifier, settings)
+    if takes_records and (records := corpus.json_lines(reserved=columns.schema.names)):
+        scored = add_predictions(classifier, columns, records, itemgetter("text"), own_columns=1)
+        return Rows(scored, corpus.shards, has_records=True)
+    rows = corpus.rows()
+    columns.check_free(rows.schema.names)
+    return Rows(add_predictions(classifier, columns, rows, corpus.layout.text_of), corpus.shards)
 
 
 def _sliced(max_rows: int, batches: Batches) -> Iterator[pa.RecordBatch]:

@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 from functools import partial
+from itertools import pairwise
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -24,7 +25,7 @@ TABLE = pa.table({"id": range(8), "the.text": TEXTS, "=tags": [[at] for at in ra
 
 def rows_of(engine, table=TABLE, cuts=(0, 3, 3, 6, 8), shards=None):
     """The table in several partitions, of which the second is empty."""
-    pieces = [table[start:stop].to_batches() for start, stop in zip(cuts, cuts[1:], strict=False)]
+    pieces = [table[start:stop].to_batches() for start, stop in pairwise(cuts)]
     return Rows(engine.scan([Split(partial(iter, piece), 1) for piece in pieces], table.schema), shards)
 
 

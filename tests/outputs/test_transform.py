@@ -1,6 +1,7 @@
 """`transform` and the SQL function, against the model's own Python methods."""
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import reference
 from pyspark.sql import functions as F
@@ -44,6 +45,16 @@ def test_keep_and_the_operating_point_of_a_refined_model(spark):
     expected = [(at, label, label, chance) for at, label, chance in found if chance < 0.6]
     assert [(row["the.id"], row.prediction, row.sql, row.probability_a) for row in rows] == expected
     assert 0 < len(rows) < len(TEXTS)
+
+
+@pytest.mark.core
+def test_files_that_nbspark_read_score_like_any_frame(spark, tmp_path):
+    columns = {"n": pa.array(range(len(TEXTS)), pa.uint8()), "the.body": TEXTS, "label": ["a"] * len(TEXTS)}
+    pq.write_table(pa.table(columns), tmp_path / "in.parquet")
+    model, docs = reference.local_model(ROWS), nbspark.read(spark, tmp_path / "in.parquet", text_col="the.body")
+    options = {"keep": "a<0.9", "top_labels": 2, "probabilities": True, "threshold": 0.6}
+    from_files, from_frame = model.transform(docs, **options), model.transform(docs.select("*"), **options)
+    assert from_files.dtypes == from_frame.dtypes and from_files.collect() == from_frame.collect() != []
 
 
 def test_a_long_label_beside_a_null_is_not_rounded(spark):
