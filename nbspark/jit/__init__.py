@@ -13,7 +13,7 @@ from nbspark.jit.operations import (
     LANES,
     WINDOW,
     add_scaled,
-    copy_bytes,
+    copy_block,
     find_bytes,
     intrinsic,
     load_word,
@@ -22,7 +22,7 @@ from nbspark.jit.operations import (
 )
 
 __all__ = [
-    "AHEAD", "COPIED", "LANES", "WINDOW", "add_scaled", "borrowing", "copy_bytes", "find_bytes",
+    "AHEAD", "COPIED", "LANES", "WINDOW", "add_scaled", "borrowing", "copy_block", "find_bytes",
     "inlined", "intrinsic", "kernel", "load_word", "prefetch", "signed", "trailing_zeros", "u",
 ]  # fmt: skip
 

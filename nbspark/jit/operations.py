@@ -9,7 +9,7 @@ from numba.core import cgutils
 
 LANES = 8  # how many numbers `add_scaled` adds at once
 WINDOW = 64  # how many bytes `find_bytes` compares at once
-COPIED = 16  # how many bytes `copy_bytes` copies at once
+COPIED = 16  # how many elements `copy_block` copies at once
 
 intrinsic: Any = numba.extending.intrinsic
 
@@ -45,24 +45,25 @@ def load_word(typing: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
-def find_bytes(typing: Any, array: Any, index: Any, value: Any) -> Any:
-    """A number whose bit i says whether `array[index + i] == value`, for WINDOW bytes."""
+def find_bytes(typing: Any, array: Any, index: Any, low: Any, high: Any) -> Any:
+    """A number whose bit i says whether `low <= array[index + i] <= high`, for WINDOW bytes."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = ir.VectorType(ir.IntType(8), WINDOW)
         window = builder.load(_address(context, builder, signature, args, vector, reach=WINDOW), align=1)
-        matches = builder.icmp_unsigned("==", window, _repeated(builder, vector, args[2]))
+        above_low = builder.sub(window, _repeated(builder, vector, args[2]))  # which wraps around for a byte below it
+        matches = builder.icmp_unsigned("<=", above_low, _repeated(builder, vector, builder.sub(args[3], args[2])))
         return builder.bitcast(matches, ir.IntType(WINDOW))
 
-    return numba.uint64(array, index, numba.uint8), generate
+    return numba.uint64(array, index, numba.uint8, numba.uint8), generate
 
 
 @intrinsic
-def copy_bytes(typing: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
-    """target[at : at + COPIED] = source[start : start + COPIED], as one vector operation."""
+def copy_block(typing: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
+    """target[at : at + COPIED] = source[start : start + COPIED], as one vector operation on integers."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = ir.VectorType(ir.IntType(8), COPIED)
+        vector = ir.VectorType(ir.IntType(target.dtype.bitwidth), COPIED)
         to, origin = (_address(context, builder, signature, args, vector, first, COPIED) for first in (0, 2))
         builder.store(builder.load(origin, align=1), to, align=1)
         return context.get_dummy_value()

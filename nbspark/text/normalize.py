@@ -7,13 +7,12 @@ import unicodedata
 
 import numpy as np
 
-from nbspark.jit import kernel, load_word, signed, u
-from nbspark.text.characters import NEEDS_NFKC, UNASSIGNED, normalizing_roles
+from nbspark.jit import WINDOW, borrowing, find_bytes, kernel, signed, trailing_zeros, u
+from nbspark.text.characters import ONE_TO_ONE, UNASSIGNED, normalizing_roles
 from nbspark.text.strings import Strings, decode, offsets_from, refuse_oversized
 
 NEARBY_BYTES = 48  # stretches closer than this are cheaper to normalize as one
 MAX_MARKS = 256  # Python reorders a run of marks in quadratic time, and no language stacks this many
-HIGH_BITS = u(0x8080808080808080)  # none is set in ASCII
 
 
 def nfkc(texts: Strings) -> Strings:
@@ -41,36 +40,45 @@ def _find_stretches(
     A stretch starts at the character that its first mark may join, so it can be normalized alone. It holds no
     unassigned character, which a later Python might treat differently.
     """
-    found = 0
-    for row in range(starts.size):
-        at, end = signed(starts[row]), signed(ends[row])
-        base = at  # the last character that a mark may join
-        marks = 0  # how many have followed it
-        can_extend = False  # whether the last stretch may grow to take in more
-        while at < end:
-            if at + 8 <= end and load_word(data, at) & HIGH_BITS == 0:
-                at += 8
-                while at + 32 <= end:
-                    bits = load_word(data, at) | load_word(data, at + 8)
-                    if (bits | load_word(data, at + 16) | load_word(data, at + 24)) & HIGH_BITS:
-                        break
-                    at += 32
-                base, marks = at - 1, 0
-                continue
+    found = row = 0
+    base = marks = 0  # the last character that a mark may join, and how many have followed it
+    seen_until = -1  # the end of the last character that is not ONE_TO_ONE
+    can_extend = False  # whether the last stretch may grow to take in more
+    for window in range(0, data.size, WINDOW):
+        candidates = _candidates(data, window)
+        while candidates:
+            at = window + trailing_zeros(candidates)
+            candidates &= candidates - u(1)
             code, after = decode(data, at)
             role = roles[u(code)]
-            if role == NEEDS_NFKC:
-                marks += 1
-                if marks > MAX_MARKS:
-                    base, marks, can_extend = at, 1, False
-                if not (can_extend and base - edges[found - 1] <= NEARBY_BYTES):
-                    edges[found] = base
-                    found += 2
-                edges[found - 1] = after
-                can_extend = True
-            elif role == UNASSIGNED:
-                base, marks, can_extend = after, 0, False
-            else:
-                base, marks = at, 0
-            at = after
+            if role == ONE_TO_ONE:
+                continue
+            while ends[u(row)] <= at:
+                row, seen_until, can_extend = row + 1, -1, False
+            if role == UNASSIGNED:
+                base, marks, seen_until, can_extend = after, 0, after, False
+                continue
+            if at != seen_until:
+                base, marks = max(at - 1, signed(starts[u(row)])), 0
+                while data[u(base)] >> 6 == 2:  # not the first byte of a character
+                    base -= 1
+            marks += 1
+            if marks > MAX_MARKS:
+                base, marks, can_extend = at, 1, False
+            if not (can_extend and base - edges[found - 1] <= NEARBY_BYTES):
+                edges[found] = base
+                found += 2
+            edges[found - 1] = seen_until = after
+            can_extend = True
     return found
+
+
+@borrowing
+def _candidates(data: np.ndarray, window: int) -> np.uint64:
+    """A bit for each byte that starts a character other than ASCII or a common ideograph, which NFKC never changes."""
+    if window + WINDOW <= data.size:
+        return find_bytes(data, window, 0xC0, 0xE3) | find_bytes(data, window, 0xEA, 0xFF)
+    bits = u(0)
+    for at in range(window, data.size):
+        bits |= u(0xC0 <= data[u(at)] <= 0xE3 or data[u(at)] >= 0xEA) << u(at - window)
+    return bits

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nbspark.jit import COPIED, WINDOW, borrowing, copy_bytes, find_bytes, kernel, signed, trailing_zeros, u
+from nbspark.jit import COPIED, WINDOW, borrowing, copy_block, find_bytes, kernel, signed, trailing_zeros, u
 from nbspark.text.characters import (
     APART,
     BY_CHARACTER,
@@ -48,8 +48,8 @@ def scan(
             if folded[u(at)] != BY_CHARACTER:
                 # Plain ASCII goes a window at a time, as one bit for each byte. A branch for each byte would be
                 # mispredicted at every word's end, which would cost more than all the rest.
-                span = min(trailing_zeros(find_bytes(folded, at, BY_CHARACTER)), last - at)
-                letters = ~find_bytes(folded, at, 0) & ~u(0) >> u(WINDOW - span)
+                span = min(trailing_zeros(find_bytes(folded, at, BY_CHARACTER, BY_CHARACTER)), last - at)
+                letters = find_bytes(folded, at, 1, BY_CHARACTER) & ~u(0) >> u(WINDOW - span)
                 start = size
                 if previous == WORD and letters & u(1):
                     count, size = count - 1, size - 1
@@ -58,10 +58,10 @@ def scan(
                 while first_letters:
                     first = trailing_zeros(first_letters)
                     length = trailing_zeros(last_letters) + 1 - first
-                    copy_bytes(out, size, folded, at + first)
+                    copy_block(out, size, folded, at + first)
                     if length > COPIED:
                         for done in range(COPIED, WINDOW, COPIED):
-                            copy_bytes(out, size + done, folded, at + first + done)
+                            copy_block(out, size + done, folded, at + first + done)
                     size += length
                     out[u(size)], starts[u(count)], ends[u(count)] = SPACE, start, size
                     count, size, start = count + 1, size + 1, size + 1
@@ -114,6 +114,16 @@ def scan(
             out[u(size)], starts[u(count)], ends[u(count)] = SPACE, start, size
             count, size = count + 1, size + 1
             previous, at = role, after
+
+            # Most CJK characters have three bytes and fold to themselves, so the rest of their run is simply copied.
+            while previous == APART and at < last and data[u(at)] >> 4 == 0xE:
+                lead, second, third = signed(data[u(at)]), signed(data[u(at + 1)]), signed(data[u(at + 2)])
+                code = (lead & 0x0F) << 12 | (second & 0x3F) << 6 | third & 0x3F
+                if characters[u(code)] != APART << ROLE_SHIFT | code:
+                    break
+                out[u(size - 1)], out[u(size)], out[u(size + 1)], out[u(size + 2)] = lead, second, third, SPACE
+                starts[u(count)], ends[u(count)], kinds[u(count)] = size - 1, size + 2, CHARACTERS
+                count, size, at = count + 1, size + 3, at + 3
         offsets[row + 1] = count
     return size + PADDING, count
 

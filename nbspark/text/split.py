@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nbspark.jit import WINDOW, kernel, u
+from nbspark.jit import COPIED, WINDOW, copy_block, kernel, u
 from nbspark.text.characters import Alphabet
 from nbspark.text.scan import SPACE, WORDS, scan
 from nbspark.text.strings import Strings, frozen, offsets_from
@@ -52,7 +52,7 @@ class Units(NamedTuple):
         if longest == 1:
             return self.tokens
         (data, starts, ends), offsets = self.tokens
-        gram_starts = np.empty(starts.size * longest, np.uint32)
+        gram_starts = np.empty(starts.size * longest + COPIED, np.uint32)
         gram_ends = np.empty_like(gram_starts)
         gram_offsets = np.zeros_like(offsets)
         count = _ngrams(starts, ends, offsets, self.kinds, lengths, gram_starts, gram_ends, gram_offsets)
@@ -93,10 +93,15 @@ def _ngrams(
                 last += 1
             shortest = min(lengths[kind, 0], last - first)  # a run that is too short is one token
             for extra in range(shortest - 1, lengths[kind, 1]):
-                for i in range(first, last - extra):
-                    gram_starts[u(count)] = starts[u(i)]
-                    gram_ends[u(count)] = ends[u(i + extra)]
-                    count += 1
+                grams = max(last - first - extra, 0)
+                if grams <= COPIED and first + extra + COPIED <= starts.size:  # spares a loop of unpredictable length
+                    copy_block(gram_starts, count, starts, first)
+                    copy_block(gram_ends, count, ends, first + extra)
+                else:
+                    for i in range(grams):
+                        gram_starts[u(count + i)] = starts[u(first + i)]
+                        gram_ends[u(count + i)] = ends[u(first + extra + i)]
+                count += grams
             first = last
         gram_offsets[row + 1] = count
     return count

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from nbspark.errors import InputError
-from nbspark.jit import AHEAD, COPIED, copy_bytes, inlined, kernel, load_word, prefetch, signed, u
+from nbspark.jit import AHEAD, COPIED, copy_block, inlined, kernel, load_word, prefetch, signed, u
 
 MAX_DOCUMENT_BYTES = 100 * 2**20
 CHUNK_BYTES = 2**18  # a chunk and its tokens stay in the processor's cache
@@ -156,10 +156,10 @@ def _hash_each(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, hashes: n
 @inlined
 def copy_string(target: np.ndarray, at: int, source: np.ndarray, start: int, length: int) -> None:
     """Copy in whole blocks, so both arrays need PADDING after the string."""
-    copy_bytes(target, at, source, start)
-    copy_bytes(target, at + COPIED, source, start + COPIED)
+    copy_block(target, at, source, start)
+    copy_block(target, at + COPIED, source, start + COPIED)
     for done in range(2 * COPIED, length, COPIED):
-        copy_bytes(target, at + done, source, start + done)
+        copy_block(target, at + done, source, start + done)
 
 
 @kernel
