@@ -4,18 +4,23 @@ import os
 import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pytest
 import reference
+from processes import ROOT
 from webhdfs import serving
 
 import nbspark
 from nbspark.errors import ConflictError
 from nbspark.files import locations
 from nbspark.store import pending
+from nbspark.store.folder import Folder
 
+FIXTURE = ROOT / "tests/fixtures/format-1/model"
 GIVEN = {"variant": "multinomial", "alpha": 1, "calibrate": False}
 TEXTS = [text for _, text in reference.corpus(30, seed=999)]
 HADOOP = [pytest.param(name, marks=pytest.mark.slow) for name in ("webhdfs", "s3")]
@@ -66,6 +71,18 @@ def store(request, tmp_path):
             yield Store(url, request.getfixturevalue("spark"))
 
 
+def claim_together(monkeypatch):
+    """Hold each writer until the other is about to claim too. The test fails if they never overlap."""
+    claim_version = pending.claim_version
+    both_ready = threading.Barrier(2, timeout=120)
+
+    def wait_and_claim(*arguments):
+        both_ready.wait()
+        return claim_version(*arguments)
+
+    monkeypatch.setattr(pending, "claim_version", wait_and_claim)
+
+
 def test_files_behave_alike(store, request):
     colon = ":" if request.node.callspec.params["store"] in ("disk", "s3") else "-"  # FAT and HDFS forbid colons
     folder = store.root / f"ts=10{colon}00"
@@ -108,17 +125,33 @@ def test_train_update_load_prune_and_export(store):
     assert store.holds(second, f"{store.url}/small")
 
 
+@pytest.mark.parametrize("races", [3, pytest.param(50, marks=pytest.mark.long)])
+def test_commits_at_the_same_moment(store, races, monkeypatch):
+    """Each writer adds a batch that is already counted, so that this is quick where counting needs Spark."""
+    folder = Folder(store.root / "model")
+    nbspark.load(FIXTURE, version=1).save(store.model, spark=store.spark)
+    first = folder.open()
+    claim_together(monkeypatch)
+
+    def add(name):
+        with suppress(ConflictError), pending.pending_version(folder) as run:
+            old = folder.open()
+            run.commit(replace(old, batches=[*old.batches, replace(first.batches[0], id=name)]))
+            return name
+
+    committed = [first.batches[0].id]
+    for race in range(races):
+        with ThreadPoolExecutor(2) as writers:
+            (winner,) = filter(None, writers.map(add, [f"{race}a", f"{race}b"]))
+        committed.append(winner)
+        nbspark.prune(store.model, keep=1, spark=store.spark)
+    assert [batch.id for batch in folder.open().batches] == committed
+
+
 @pytest.mark.parametrize("races", [2, pytest.param(50, marks=pytest.mark.long)])
 def test_races_have_one_winner_and_lose_no_batch(store, races, monkeypatch):
     rows = reference.corpus(100, seed=0)
     nbspark.train(store.documents(rows), model=store.model, **GIVEN)
-    claim_version = pending.claim_version
-    both_ready = threading.Barrier(2, timeout=300)
-
-    def claim_together(*arguments):
-        """The barrier breaks, and so the test fails, unless both writers are claiming at the same moment."""
-        both_ready.wait()
-        return claim_version(*arguments)
 
     def add(batch):
         try:
@@ -130,7 +163,7 @@ def test_races_have_one_winner_and_lose_no_batch(store, races, monkeypatch):
     for race in range(races):
         batches = [reference.corpus(20, seed=1 + 2 * race + writer) for writer in (0, 1)]
         with monkeypatch.context() as patch, ThreadPoolExecutor(2) as writers:
-            patch.setattr(pending, "claim_version", claim_together)
+            claim_together(patch)
             has_won = list(writers.map(add, batches))
         assert sorted(has_won) == [False, True]
         assert store.holds(rows + batches[has_won.index(True)])
