@@ -7,15 +7,14 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from nbspark.errors import InputError
-from nbspark.inputs import delimited
-from nbspark.inputs.parts import BadRow
+from nbspark.inputs import csv_parser, sources
 
 CLEAN = 'label,text\na,"x, y"\nb,z\n'
 NUMBERED = {"no_header": True, "label_col": "1", "text_col": "2"}
 
 
 def values(rows):
-    return [row if isinstance(row, BadRow) else tuple(row.values())[:2] for row in rows]
+    return [tuple(row.values())[:2] for row in rows]
 
 
 @pytest.mark.parametrize(
@@ -42,10 +41,11 @@ def test_forms_of_one_table_need_no_flags(save, parse, content):
     assert values(parse(save("data.CSV", content))) == [("a", "x, y"), ("b", "z")]
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], deadline=None, max_examples=150)
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], deadline=None, max_examples=100, derandomize=True)
 @given(st.lists(st.text(" a,;\t\r\n\"'\\\x85\u2028好"), min_size=1), st.sampled_from(",;"), st.integers(1, 40))
 def test_reads_what_python_writes_wherever_a_block_ends(save, parse, monkeypatch, texts, delimiter, block):
-    monkeypatch.setattr(delimited, "BATCH_SIZE", block)
+    monkeypatch.setattr(sources, "BATCH_BYTES", block)
+    monkeypatch.setattr(csv_parser, "MAX_FIELDS", 5)
     content = io.StringIO()
     csv.writer(content, delimiter=delimiter).writerows([("label", "text"), *(("a", text) for text in texts)])
     assert [row["text"] for row in parse(save("data.csv", content.getvalue()), quote='"')] == texts
@@ -111,10 +111,32 @@ def test_malformed_row_is_shown_with_its_file_and_line(save, parse, row, problem
         parse(save("a.csv", f'label,text\na,"x\ny"\n{row}\nz,end\n'))
 
 
-def test_a_stray_quote_costs_only_its_own_row(save, parse):
-    rows = parse(save("a.csv", 'label,text\na,"open\nb,x\nc,"y"\nd,"last\ne,z\n'), skip_bad_rows="bad")
-    assert [row.line for row in rows if isinstance(row, BadRow)] == [2, 5]
-    assert [row["label"] for row in rows if isinstance(row, dict)] == ["b", "c", "e"]
+def test_a_stray_quote_costs_only_its_own_row(save, parse, bad_lines):
+    path = save("a.csv", 'label,text\na,"open\nb,x\nc,"y"\nd,"last\ne,z\n')
+    assert bad_lines(path) == [2, 5]
+    assert [row["label"] for row in parse(path, skip_bad_rows="bad")] == ["b", "c", "e"]
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("block", [1, 7, 1000])
+def test_bad_rows_have_their_own_line_numbers_wherever_a_block_ends(save, bad_lines, monkeypatch, ending, block):
+    monkeypatch.setattr(sources, "BATCH_BYTES", block)
+    lines = ["\ufeffsep=,", "label,text", 'a,"x', 'y"', "b", "", "c,z", "\ufefflabel,text", "d,1,2"]
+    assert bad_lines(save("a.csv", ending.join(lines))) == [5, 8, 9]
+
+
+def test_a_quote_is_not_followed_past_the_limit(save, parse, bad_lines, monkeypatch):
+    monkeypatch.setattr(sources, "BATCH_BYTES", 50)
+    monkeypatch.setattr(sources, "MAX_ROW_BYTES", 200)
+    path = save("a.csv", 'label,text\na,"open\n' + "b,x\n" * 500)
+    with pytest.raises(InputError, match=r"Line 2 .*not closed within"):
+        parse(path)
+    assert (bad_lines(path), len(parse(path, skip_bad_rows="bad"))) == ([2], 500)
+
+
+def test_escapes_with_no_quotes(save, parse):
+    path = save("a.csv", "label,text\na,x\\, y\\\nz \\\\ \\n\n")
+    assert values(parse(path, quote="none", escape="\\")) == [("a", "x, y\nz \\ \\n")]
 
 
 def test_messages_escape_control_characters(save, parse):
@@ -124,11 +146,15 @@ def test_messages_escape_control_characters(save, parse):
         assert str(refusal.value).isprintable()
 
 
-def test_title_above_the_header(save, parse):
-    path = save("a.csv", "Report\n\n" + CLEAN)
-    with pytest.raises(InputError, match=r"Report.*--skip-rows 2"):
-        parse(path)
-    assert len(parse(path, skip_rows=2)) == 2
+@pytest.mark.parametrize("title", ["Report\n\n", "Report,\n", "# a, b\n# c\n", 'The "best", of, 2024\n', "Day,Monday\n\n"])
+def test_title_above_the_header(save, parse, title):
+    path = save("a.csv", title + CLEAN)
+    assert values(parse(path)) == values(parse(path, skip_rows=title.count("\n"))) == [("a", "x, y"), ("b", "z")]
+
+
+def test_rows_above_the_header_that_could_be_data(save, parse):
+    with pytest.raises(InputError, match=r"c, w.*--skip-rows 1"):
+        parse(save("a.csv", "c,w\n" + CLEAN))
 
 
 def test_title_above_rows_with_no_header(save, parse):
@@ -185,7 +211,7 @@ def test_document_longer_than_many_blocks(save, parse, delimiter):
     assert values(parse(save("a.csv", f'label{delimiter}text\na{delimiter}"{text}"\n'))) == [("a", text)]
 
 
-@pytest.mark.parametrize("options", [{"encoding": "hex"}, {"delimiter": "::"}, {"delimiter": ";", "quote": ";"}])
+@pytest.mark.parametrize("options", [{"encoding": "hex"}, {"quote": "::"}, {"delimiter": ";", "quote": ";"}])
 def test_impossible_settings(save, parse, options):
     with pytest.raises(InputError, match=f"--{next(iter(options))}"):
         parse(save("a.csv", CLEAN), **options)

@@ -5,7 +5,6 @@ import json
 import pytest
 
 from nbspark.errors import InputError
-from nbspark.inputs.parts import BadRow
 
 RECORDS = [{"text": "好\u2028", "label": 1}, {"text": None, "label": 2}]
 LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECORDS)
@@ -55,9 +54,9 @@ def test_json_refusals(save, parse, content, message):
         parse(save("a.json", content))
 
 
-def test_broken_json_can_be_skipped(save, parse):
-    bad, *good = parse(save("a.jsonl", "{oops\n" + LINES), skip_bad_rows="bad")
-    assert (bad.line, good) == (1, RECORDS)
+def test_broken_json_can_be_skipped(save, parse, bad_lines):
+    path = save("a.jsonl", "{oops\n" + LINES)
+    assert (bad_lines(path), parse(path, skip_bad_rows="bad")) == ([1], RECORDS)
 
 
 def test_plain_lines_keep_blank_ones(save, parse):
@@ -78,12 +77,9 @@ def test_fasttext(save, parse):
     assert labelled(parse(path)) == [("a", "one two"), ("b", "three"), (None, "none x__label__c")]
 
 
-def test_several_fasttext_labels_serve_only_to_predict(save, parse):
-    path = save("a.txt", "__label__a one\n__label__a __label__b two\n")
-    with pytest.raises(InputError, match=r"Line 2 .*several labels"):
-        parse(path)
-    assert labelled(parse(path, labelled=False)) == [(["a"], "one"), (["a", "b"], "two")]
-    assert isinstance(parse(path, skip_bad_rows="bad")[0], BadRow)
+def test_several_fasttext_labels_however_late(save, parse):
+    path = save("a.txt", "__label__a one\n" * 5000 + "__label__a __label__b two\n")
+    assert labelled(parse(path))[-2:] == [(["a"], "one"), (["a", "b"], "two")]
 
 
 def test_workbook(tmp_path, save, parse):
@@ -92,9 +88,7 @@ def test_workbook(tmp_path, save, parse):
     for row in [["Report"], ["text", "label"], ["x\ny", 5], [], [None, "01"]]:
         book.active.append(row)
     book.save(path)
-    with pytest.raises(InputError, match="--skip-rows 1"):
-        parse(path)
-    assert labelled(parse(path, skip_rows=1)) == [("5", "x\ny"), ("01", "")]
+    assert labelled(parse(path)) == labelled(parse(path, skip_rows=1)) == [("5", "x\ny"), ("01", "")]
     for row in [["text", "label"], ["z", "b"]]:
         (book["More"] if "More" in book else book.create_sheet("More")).append(row)
     book.save(path)

@@ -11,12 +11,13 @@ from pyarrow import parquet
 
 import nbspark
 from nbspark.errors import InputError
-from nbspark.files.locations import is_connect
-from nbspark.inputs import json_files
-from nbspark.options.inputs import InputSettings
-from nbspark.spark.corpus import TYPED_LABELS
+from nbspark.inputs import reading
+from nbspark.options.inputs import ColumnSettings, InputSettings
+from nbspark.spark.compat import is_connect
+from nbspark.spark.corpus import frame_corpus, rows_behind
+from nbspark.spark.engine import SparkEngine
 from nbspark.spark.failures import explained
-from nbspark.spark.reading.inputs import read_corpus
+from nbspark.spark.reading import fetching, read_corpus
 
 
 def rows(frame, *names):
@@ -40,17 +41,17 @@ def test_files_of_several_formats_match_by_name_and_keep_their_order(spark, save
     )
     assert frame.columns == ["label", "text", "n.b", "tags"]
     assert rows(frame) == [("a", "x\ny"), (None, "no label"), ("01", "z"), ("5", "p"), ("6", None)]
-    assert frame.schema["label"].metadata == {TYPED_LABELS: True}
+    assert frame.schema["label"].metadata == {"nbspark.typed": True}
 
 
 @pytest.mark.core
-def test_malformed_rows_stop_the_job_or_are_set_aside(spark, save, tmp_path):
+def test_malformed_rows_stop_the_job_or_are_set_aside(spark, save, tmp_path, records):
     path, report = save("a.csv", "label,text,,\na,x,,\nb,y,1,2,3\nc,spilled,over,\n"), tmp_path / "bad.jsonl"
     with pytest.raises(InputError, match=r"^Line 3 of .*a\.csv has 5 fields.*PATH\.$"):
         rows(nbspark.read(spark, path))
-    corpus = read_corpus(spark, [path], InputSettings(skip_bad_rows=str(report)), labelled=True)
-    assert rows(corpus.frame) == [("a", "x"), ("c", "spilled")]
-    assert corpus.notes() == {"spilled_rows": 1, "bad_rows": 1}
+    assert rows(nbspark.read(spark, path, skip_bad_rows=report)) == [("a", "x"), ("c", "spilled")]
+    corpus = read_corpus(SparkEngine(spark), [path], InputSettings(skip_bad_rows=str(report)), labelled=True)
+    assert (corpus.notes(), len(records(corpus.bad_rows()))) == ({"spilled_rows": 1}, 1)
     assert json.loads(report.read_text())["row"] == "b,y,1,2,3\n"
 
 
@@ -70,7 +71,7 @@ def test_read_names_the_text_and_label_and_loses_no_column(spark, save):
         **{"title": "A", "body": "B", "label": "5", "text": "A\nB"},
         **{"text_2": "t", "label_2": "l"},
     }
-    assert not nbspark.read(spark, path, exact_labels=True).schema["label"].metadata
+    assert nbspark.read(spark, path, exact_labels=True).schema["label"].metadata == {"nbspark.exact": True}
     assert nbspark.read(spark, save("one.csv", "x\ny\n"), no_header=True).columns == ["text"]
     with pytest.raises(InputError, match="Did you mean 'text_col'"):
         nbspark.read(spark, path, textcol="title")
@@ -82,7 +83,7 @@ def test_class_folders_carry_their_paths(spark, save, tmp_path):
 
 
 def test_executors_find_late_json_keys(spark, save, monkeypatch):
-    monkeypatch.setattr(json_files, "_SURVEYED_ON_DRIVER", 0)
+    monkeypatch.setattr(reading, "_MAX_SURVEYED_HERE", 0)
     paths = save("a.jsonl", '{"text": "x", "label": 1}'), save("b.jsonl", '{"text": "y", "label": "b", "late": 2}')
     assert rows(nbspark.read(spark, paths), "label", "late") == [("1", None), ("b", 2)]
 
@@ -111,10 +112,10 @@ def test_unreadable_parquet(spark, save, tmp_path):
         (tmp_path / "all", r"b\.parquet has: body, label"),
         (save("cut.parquet", content[:-9]), r"cut\.parquet is damaged"),
         (save("spoilt.parquet", content[:4] + b"\xff" * 20 + content[24:]), r"spoilt\.parquet: it is damaged"),
-        (save("_hidden.parquet", content), "Rename it"),
     ]:
         with pytest.raises(InputError, match=message):
             rows(nbspark.read(spark, path))
+    assert rows(nbspark.read(spark, save("_hidden.parquet", content))) == [(1, "x")]
 
 
 def test_orc_and_tables(spark, tmp_path):
@@ -154,7 +155,8 @@ def remote(spark, tmp_path):
 
 
 @pytest.mark.parametrize("encoding", ["gb18030", "utf-16", "utf-16-be"])
-def test_remote_files_arrive_byte_for_byte(spark, save, remote, encoding):
+def test_large_remote_files_arrive_byte_for_byte(spark, save, remote, encoding, monkeypatch):
+    monkeypatch.setattr(fetching, "MAX_WHOLE_BYTES", 0)
     texts = [f"誠{number}\r\n\n上" for number in range(200)]
     content = ("label,text\n" + "".join(f'a,"{text}"\n' for text in texts)).encode(encoding)
     save("in/[a] 中%20+.csv", content)
@@ -169,3 +171,97 @@ def test_remote_folders_and_parquet(spark, save, tmp_path, remote):
     assert rows(nbspark.read(spark, f"{remote}/docs", f"{remote}/*.parquet")) == [("a", "x\n"), ("b", ""), ("c", "p")]
     with pytest.raises(InputError, match="no connector for nofs"):
         nbspark.read(spark, "nofs:///a.csv")
+
+
+def on_spark(spark, *paths, labelled=True, **options):
+    return read_corpus(SparkEngine(spark), list(map(str, paths)), InputSettings(**options), labelled=labelled)
+
+
+def plan_of(dataset):
+    return dataset.to_frame()._jdf.queryExecution().executedPlan().toString()
+
+
+@pytest.mark.parametrize("limits", [{}, {"MAX_WHOLE_BYTES": 0}, {"MAX_SCANS": 2}])
+def test_remote_files_read_as_local_ones_do(spark, save, tmp_path, remote, corpus, records, monkeypatch, limits):
+    for name, limit in limits.items():
+        monkeypatch.setattr(fetching, name, limit)
+    lines = "".join(json.dumps({"text": f"line {number}", "label": "j"}) + "\n" for number in range(100))
+    save("in/1 ts=10:00+%41.csv", "label,text\na,short\n")
+    save("in/2.csv", "TEXT;label\n" + "long;b\n" * 300)
+    save("in/3.csv", "")
+    save("in/4.jsonl", lines)
+    save("in/5.jsonl.zst", pa.compress(lines.encode(), "zstd", asbytes=True))
+    save_parquet(tmp_path / "in/6.parquet", text=["p"], label=["c"], took=pa.array([90], pa.duration("s")))
+    here, there = corpus(tmp_path / "in"), on_spark(spark, f"{remote}/in")
+    assert sorted(map(str, records(there.documents()))) == sorted(map(str, records(here.documents())))
+    assert "Exchange" not in plan_of(there.documents())
+    assert there.rows().schema == here.rows().schema
+    numbered = there.rows().map_numbered(
+        lambda number, batches: (pa.record_batch([[number] * len(one), one["text"]], ["at", "text"]) for one in batches),
+        pa.schema({"at": pa.int64(), "text": pa.string()}),
+    )
+    found = records(numbered)
+    assert [row["text"] for row in found] == [row["text"] for row in records(here.rows())]
+    assert sorted({there.shards[row["at"]].rpartition("/")[2][0] for row in found}) == list("12456")
+
+
+def test_remote_files_are_refused_as_local_ones_are(spark, save, tmp_path, remote, corpus):
+    for folder, content in {"columns": "label,body\nb,y\n", "row": "label,text\nb,y\nc\n"}.items():
+        save(f"{folder}/1.csv", "label,text\na,x\n")
+        save(f"{folder}/2.csv", content)
+    save_parquet(tmp_path / "parquet/1.parquet", text=["x"], label=["a"])
+    save_parquet(tmp_path / "parquet/2.parquet", body=["y"], label=["b"])
+    for folder in ("columns", "row", "parquet"):
+        with pytest.raises(InputError) as here:
+            corpus(tmp_path / folder).documents().collect()
+        with pytest.raises(InputError) as there:
+            on_spark(spark, f"{remote}/{folder}").documents().collect()
+        assert str(there.value).replace(remote, str(tmp_path)) == str(here.value)
+
+
+def test_spark_reads_only_the_wanted_columns_of_remote_parquet(spark, tmp_path, remote, records):
+    for label in (1, 2):
+        times = pa.array([1], pa.timestamp("ns"))
+        save_parquet(tmp_path / f"in/label={label}/a.parquet", text=[f"x{label}"], at=times)
+    documents = on_spark(spark, f"{remote}/in").documents()
+    assert "ReadSchema: struct<text:string>" in plan_of(documents)
+    assert sorted((row["label"], row["text"]) for row in records(documents)) == [("1", "x1"), ("2", "x2")]
+
+
+@pytest.mark.core
+def test_a_filter_alters_no_column(spark, tmp_path, records):
+    columns = {
+        "text": ["x", "y"],
+        "label": [1, 2],
+        "at": pa.array([1, 2], pa.timestamp("ns", "Asia/Tokyo")),
+        "big": pa.array([1, 2**64 - 1], pa.uint64()),
+        "took": pa.array([[1], [90]], pa.list_(pa.duration("ns"))),
+    }
+    path = save_parquet(tmp_path / "in/day=2/a.parquet", **columns)
+    save_parquet(tmp_path / "in/day=1/a.parquet", **columns)
+    kept = on_spark(spark, tmp_path / "in", where="day = 2 and label > 1")
+    assert records(kept.documents()) == [{"text": "y", "label": "2"}]
+    assert records(kept.documents(origin=True))[0]["origin"] == f"{path}, row 2"
+    expected = pa.table(columns).slice(1)
+
+    def compare(batches):
+        for batch in batches:
+            yield pa.record_batch([[pa.Table.from_batches([batch]).select(list(columns)) == expected]], ["is_same"])
+
+    assert records(kept.rows().map(compare, pa.schema({"is_same": pa.bool_()}))) == [{"is_same": True}]
+    with pytest.raises(InputError, match=r"'at' .*without loss"):
+        rows(nbspark.read(spark, path), "*")
+
+
+@pytest.mark.core
+def test_a_frame_that_was_read_leads_back_to_its_files(spark, save, records):
+    path = save("a.csv", "body,tags,weight\nx,a; b,2\ny,,1\n")
+    frame = nbspark.read(spark, path, text_col="body", label_col="tags", label_sep=";")
+    expected = [{"text": "x", "label": ["a", "b"], "weight": 2}, {"text": "y", "label": None, "weight": 1}]
+    for one, files in [(frame, [path]), (frame.where("true"), [])]:
+        corpus = frame_corpus(SparkEngine(spark), one, ColumnSettings(weight_col="weight"))
+        assert (records(corpus.documents()), list(map(str, corpus.files))) == (expected, files)
+        assert corpus.label_type.matching == "folded"
+    plain = nbspark.read(spark, path, text_col="body", label_col="tags")
+    assert records(rows_behind(plain)) == [row.asDict() for row in plain.collect()]
+    assert rows_behind(frame) is None and rows_behind(plain.limit(1)) is None

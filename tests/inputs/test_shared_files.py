@@ -7,8 +7,6 @@ from collections import Counter
 
 import pytest
 
-from nbspark.errors import InputError
-
 NUMBERED = {"no_header": True, "label_col": "1", "text_col": "2"}
 
 
@@ -51,5 +49,5 @@ def test_class_folders(shared, parse, tmp_path):
 
 
 def test_several_labels_a_line(shared, parse):
-    with pytest.raises(InputError, match="several labels"):
-        parse(shared / "files" / "cooking.fasttext.txt")
+    rows = parse(shared / "files" / "cooking.fasttext.txt")
+    assert (len(rows), sum(len(row["label"]) > 1 for row in rows)) == (3000, 2251)
