@@ -61,7 +61,7 @@ def test_a_link_neither_names_a_class_nor_leads_round_in_a_circle(call, save, tm
     save("in/poor/1.txt", "awful")
     os.symlink("good", tmp_path / "in/alias")
     os.symlink("..", tmp_path / "in/poor/up")
-    assert [one["label"] for one in train(call, "in")["classes"]] == ["good", "poor"]
+    assert list(train(call, "in")["classes"]) == ["good", "poor"]
 
 
 def test_a_link_that_leads_nowhere_is_an_error(call, save, tmp_path):
@@ -80,4 +80,4 @@ def test_markers_of_a_missing_label_are_no_class(call, save, tmp_path):
     for name, documents in [("hive.tsv", 2), ("hf.parquet", 2), ("signed.parquet", 3)]:
         summary = call("train", name, "--model", f"{name}.model", "--json")
         assert (summary["documents"], len(summary["classes"])) == (documents, documents)
-        assert summary.get("unlabelled_rows", 0) == 3 - documents
+        assert summary.get("unlabelled", 0) == 3 - documents
