@@ -1,6 +1,7 @@
 """Parquet, ORC and Arrow files, read by pyarrow."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -35,7 +36,7 @@ def _opened(source: Source) -> Iterator[Any]:
             if not is_damage(error):
                 raise
             cause = printable(str(error).strip()[:200])
-            if isinstance(error, pa.ArrowNotImplementedError) or "ncrypted" in cause:
+            if isinstance(error, pa.ArrowNotImplementedError) or re.search("ncrypted|out of range for nano", cause):
                 problem = f"is {source.format} in a form that pyarrow does not read ({cause}). Write it again"
             else:
                 problem = f"is damaged, incomplete or not {source.format} ({cause}). Copy it again"
@@ -149,9 +150,12 @@ def _read_parquet(source: Source, request: ReadOptions, schema: pa.Schema | None
 def _parquet_parts(source: Source, request: ReadOptions, size: int) -> Sequence[range]:
     """Runs of row groups."""
     with _opened(source) as stream:
-        groups = _parquet_file(stream).num_row_groups
-    length = batch_rows(groups, source.size, size)
-    return [range(start, min(start + length, groups)) for start in range(0, groups, length)]
+        return _runs(_parquet_file(stream).num_row_groups, source, size)
+
+
+def _runs(count: int, source: Source, size: int) -> Sequence[range]:
+    length = batch_rows(count, source.size, size)
+    return [range(start, min(start + length, count)) for start in range(0, count, length)]
 
 
 def _orc_file(stream: Any) -> Any:
@@ -171,8 +175,14 @@ def _read_orc(source: Source, request: ReadOptions, schema: pa.Schema | None) ->
         required = _required_columns(file.schema, source, request)
         can_select = schema is None and "." not in "".join(required)  # ORC would take a dot for nesting
         columns = required if can_select else None
-        for stripe in range(file.nstripes):
+        for stripe in range(file.nstripes) if source.part is None else source.part:
             yield from _in_batches(file.read_stripe(stripe, columns), request)
+
+
+def _orc_parts(source: Source, request: ReadOptions, size: int) -> Sequence[range]:
+    """Runs of stripes."""
+    with _opened(source) as stream:
+        return _runs(_orc_file(stream).nstripes, source, size)
 
 
 def _arrow_batches(stream: Any) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
@@ -199,5 +209,5 @@ def _read_arrow(source: Source, request: ReadOptions, schema: pa.Schema | None) 
 
 
 PARQUET_READER = Reader(_peek_parquet, _read_parquet, _survey_parquet, _parquet_parts)
-ORC_READER = Reader(_peek_orc, _read_orc)
+ORC_READER = Reader(_peek_orc, _read_orc, parts=_orc_parts)
 ARROW_READER = Reader(_peek_arrow, _read_arrow)

@@ -42,7 +42,7 @@ class Sample:
 
     def top_rows(self, dialect: Dialect, count: int = TOP_ROWS) -> list[TopRow]:
         """The first rows that are not blank. A malformed one is cut at every delimiter."""
-        found = ((rows, at) for rows in self.parsed(dialect) for at in np.flatnonzero(_is_filled(rows.table)))
+        found = ((rows, at) for rows in self.parsed(dialect) for at in np.flatnonzero(_is_filled(rows.table)).tolist())
         return [self._top_row(rows, at) for rows, at in islice(found, count)]
 
     def _top_row(self, rows: Rows, at: int) -> TopRow:

@@ -60,7 +60,6 @@ _OTHER_FORMATS = {
     rb"\x93NUMPY": "a NumPy array",
     rb"SEQ[\x01-\x06]": "a Hadoop sequence file",
     rb"FEA1\0": "a Feather file of version 1",
-    rb"(?i)(%.*\n|\s)*@relation\s": "an ARFF file",
 }
 _JOB_OUTPUT = re.compile(r"part-(\w-)?\d{5}|\d{6}_\d")  # as Spark and Hive name their files
 _BESIDE_ARROW = ("dataset_info.json", "dataset_dict.json", "state.json")  # as Hugging Face's datasets saves them
@@ -207,17 +206,22 @@ def _by_signature(source: Source) -> str | None:
     with unpacked(source) as stream:
         start = stream.read(4096)
     if other := next((kind for pattern, kind in _OTHER_FORMATS.items() if re.match(pattern, start)), None):
-        raise InputError(
-            f"{printable(source.name)} is {other}, which nbspark does not read. Save it as CSV, JSON Lines or Parquet."
-        )
+        raise _unread_format(source, other)
     found = _SIGNATURES.match(start)
     return found and found.lastgroup
+
+
+def _unread_format(source: Source, kind: str) -> InputError:
+    path = printable(source.name)
+    return InputError(f"{path} is {kind}, which nbspark does not read. Save it as CSV, JSON Lines or Parquet.")
 
 
 def _by_content(source: Source, request: ReadOptions) -> str:
     if binary := _by_signature(source):
         return binary
     top = top_lines(source, request.settings)
+    if next((line for line in top if not line.startswith("%")), "").lower().startswith("@relation "):
+        raise _unread_format(source, "an ARFF file")
     if top and re.match(r'\s*(\[\s*)?\{\s*"|\s*(\[\s*\{?|\{)\s*$', top[0]):
         return "json"
     if top and lines.FASTTEXT_LABEL.search(top[0]):

@@ -18,7 +18,7 @@ from nbspark.errors import InputError, listed, printable
 from nbspark.inputs.columns import ColumnPath, field_at, find_path, header_key, path_to, unique_names, values_of
 from nbspark.inputs.compression import compression_of, explained_for
 from nbspark.inputs.decoding import SAMPLE_BYTES, Block, LineCounter, blocks, is_plain_utf8
-from nbspark.inputs.json_syntax import Record, Records, is_json_lines, records, records_in
+from nbspark.inputs.json_syntax import Record, Records, is_json_lines, parse_line, records, records_in
 from nbspark.inputs.json_types import array_of, field_of
 from nbspark.inputs.sources import BadRow, Parsed, Reader, ReadOptions, Source, whole_characters
 from nbspark.inputs.spans import as_array, line_spans, strings_at
@@ -121,7 +121,7 @@ class _WantedFields:
         columns = {".".join(path): values_of(parsed, ".".join(path)) for path in self.fields}
         for path, values in zip(self.fields, columns.values(), strict=True):
             for row in pc.indices_nonzero(values.is_null()).to_pylist() if values.null_count else ():
-                self._value_at(json.loads(block.content[starts[row] : ends[row]]), path)  # it may be spelled otherwise
+                self._value_at(parse_line(block.content[starts[row] : ends[row]]), path)  # it may be spelled otherwise
         return pa.RecordBatch.from_pydict(columns)
 
     def of(self, found: list[Record]) -> pa.RecordBatch:

@@ -36,7 +36,7 @@ def is_json_lines(source: Source, request: ReadOptions) -> bool:
     first, second = next(filled, b"{}"), next(filled, None)
     if first.lstrip().startswith(b"["):
         return False
-    if isinstance(record := _parse_line(first), dict):
+    if isinstance(record := parse_line(first), dict):
         return second is not None or not _wrapped_lists(record, settings.text_col[0])
     is_opening = first.lstrip().startswith(b"{") and first.rstrip()[-1:] in b"{[,"
     return not (is_opening and second is not None and (first.rstrip()[-1:] == b"[" or not second.startswith(b"{")))
@@ -63,7 +63,7 @@ def records_in(block: Block, counter: LineCounter, good_lines: list[bytes] | Non
     starts, ends = line_spans(block.content, trimmed=True)
     for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
         line = block.content[start:end]
-        record = _parse_line(line)
+        record = parse_line(line)
         if isinstance(record, dict):
             found.append(record)
             if good_lines is not None:
@@ -73,7 +73,7 @@ def records_in(block: Block, counter: LineCounter, good_lines: list[bytes] | Non
     yield found
 
 
-def _parse_line(line: bytes) -> Record | str:
+def parse_line(line: bytes) -> Record | str:
     """The record, or else what is wrong with the line."""
     try:
         record = _DECODER.decode(line.decode())

@@ -1,6 +1,7 @@
 """Which files are data. One rule serves folders, globs, links and remote storage, and it counts what it passes over."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -20,6 +21,7 @@ _DESCRIPTION = re.compile(r"(readme|licen[cs]e)([_-]\w+)?(\.(txt|md|rst|html?|pd
 # Delta, Hudi and Iceberg keep deleted and uncommitted files, which only their logs tell from the others.
 _TABLE_LOGS = ("_delta_log", ".hoodie", "metadata")
 _ICEBERG_LOG = re.compile(r".*\.metadata\.json(\.gz)?")
+_MAX_ASKED_SINGLY = 8  # files in one folder
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,8 @@ class Listing:
             if not matches:
                 _refuse_dangling(locate(path))
                 raise EmptyInputError(f"{printable(path)} does not exist. Check the path.")
-            listing.files.append([file for match in matches for file in listing._files_of(match)])
+            sizes = _sizes_of_files(matches)
+            listing.files.append([file for match in matches for file in listing._files_of(match, sizes.get(match))])
             if not listing.files[-1]:
                 raise EmptyInputError(f"{printable(path)} holds no files. Check the path.")
         listing._drop_repeats()
@@ -69,12 +72,13 @@ class Listing:
             self.skipped.add(location)
         return is_data(location.name)
 
-    def _files_of(self, given: Location) -> Iterator[InputFile]:
+    def _files_of(self, given: Location, size: int | None) -> Iterator[InputFile]:
+        """`size` is given where this is already known to be a file."""
         real = given.resolved()
         self._refuse_tables_above(real)
         target = None if real == given else real
-        if given.is_file():
-            yield InputFile(given, given.size(), given, target=target)
+        if size is not None or given.is_file():
+            yield InputFile(given, given.size() if size is None else size, given, target=target)
         elif given.is_folder():
             yield from self._below(given, given, (), target, (real,))
         else:
@@ -113,10 +117,12 @@ class Listing:
                 yield from self._below(given, child, way, real, (*above, real or child))
 
     def _refuse_tables_above(self, location: Location) -> None:
-        if location.parent not in self._outside_tables:
-            if found := table_log_above(location.parent):
-                raise _in_table(*found)
-            self._outside_tables.add(location.parent)
+        for folder in _ancestors(location.parent):
+            if folder in self._outside_tables:
+                return
+            if log := _table_log_in(folder):
+                raise _in_table(folder, log)
+            self._outside_tables.add(folder)
 
     def _drop_repeats(self) -> None:
         """Of the ways to one file, the one through no link is kept, because folders' names may be labels."""
@@ -144,14 +150,33 @@ def is_description(name: str) -> bool:
 
 def table_log_above(location: Location) -> tuple[Location, str] | None:
     """The root of the Delta, Hudi or Iceberg table that this is or lies in, and the name of its log."""
-    folder = location.resolved()
-    while True:
-        with suppress(PermissionError):  # access to a bucket is often limited to one folder
-            if log := _table_log(folder, [name for name in _TABLE_LOGS if (folder / name).is_folder()]):
-                return folder, log
-        if folder.parent == folder:
-            return None
-        folder = folder.parent
+    logs = ((folder, _table_log_in(folder)) for folder in _ancestors(location.resolved()))
+    return next(((folder, log) for folder, log in logs if log), None)
+
+
+def _ancestors(folder: Location) -> Iterator[Location]:
+    """The folder itself, and then each above it."""
+    yield folder
+    while (parent := folder.parent) != folder:
+        yield parent
+        folder = parent
+
+
+def _sizes_of_files(matches: Sequence[Location]) -> dict[Location, int]:
+    """Where a glob matches many files in a folder, one listing is far quicker than asking a store about each."""
+    counts = Counter(match.parent for match in matches)
+    return {
+        folder / entry.name: entry.size
+        for folder, count in counts.items()
+        for entry in (folder.entries() if count > _MAX_ASKED_SINGLY else ())
+        if not (entry.is_folder or entry.is_dangling or entry.is_special)
+    }
+
+
+def _table_log_in(folder: Location) -> str | None:
+    with suppress(PermissionError):  # access to a bucket is often limited to one folder
+        return _table_log(folder, [name for name in _TABLE_LOGS if (folder / name).is_folder()])
+    return None
 
 
 def _table_log(folder: Location, names: Sequence[str]) -> str | None:

@@ -124,7 +124,9 @@ def test_a_truncated_file_is_an_error(call, name):
     assert "incomplete" in call("train", save(name, COMPRESSED[name][:-5]), "--model", "model", status=2)
 
 
-@pytest.mark.parametrize(("content", "kind"), [(b"Obj\x01\x04\x14avro", "Avro"), (b"@relation r\n@data\n'a\\nb',c", "ARFF")])
+@pytest.mark.parametrize(
+    ("content", "kind"), [(b"Obj\x01\x04\x14avro", "Avro"), (b"@relation r\n@data\n'a\\nb',c", "ARFF")]
+)
 def test_a_format_that_is_not_read_is_called_that(call, content, kind):
     assert f"{kind} file, which nbspark does not read" in call("train", save("a", content), "--model", "m", status=2)
 
@@ -161,8 +163,10 @@ def test_an_escape_leaves_other_backslashes_alone(call):
 
 def test_csv_that_spark_wrote_reads_as_spark_reads_it(spark, tmp_path):
     chance = random.Random(0)
-    texts = ["".join(chance.choices("ab\\\\\"\"', \n好n", k=chance.randint(1, 8))) for _ in range(2000)]
-    frame = spark.createDataFrame([(text, at, text) for at, text in enumerate(texts)], "text string, at int, last string")
+    texts = ["".join(chance.choices('ab\\\\""\', \n好n', k=chance.randint(1, 8))) for _ in range(2000)]
+    frame = spark.createDataFrame(
+        [(text, at, text) for at, text in enumerate(texts)], "text string, at int, last string"
+    )
     frame.coalesce(1).write.csv(str(tmp_path / "out"), header=True)
     theirs = spark.read.csv(str(tmp_path / "out"), header=True, multiLine=True).fillna("").collect()
     assert nbspark.read(spark, tmp_path / "out", escape="\\").collect() == theirs
@@ -180,7 +184,10 @@ def test_a_long_number_beside_fractions_keeps_every_digit(call, suffix):
 
 
 def test_times_as_spark_and_hive_store_them_are_unchanged(call):
-    times = {"far": pa.array([datetime(9999, 12, 31, tzinfo=timezone.utc)]), "fine": pa.array([1], pa.timestamp("ns", "UTC"))}
+    times = {
+        "far": pa.array([datetime(9999, 12, 31, tzinfo=timezone.utc)]),
+        "fine": pa.array([1], pa.timestamp("ns", "UTC")),
+    }
     for name, values in times.items():
         table = pa.table({"text": ["x"], name: values})
         save(f"in/{name}.parquet", written(parquet.write_table, table, flavor="spark", store_schema=False))
@@ -228,7 +235,12 @@ def test_read_takes_fasttext_lines_as_the_command_does(spark, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "start", "piece"),
-    [("a.csv.gz", CSV, b"x"), ("a.jsonl.gz", '{"text": "', b"x"), ("a.json.gz", '["', b"x"), ("b.csv.gz", CSV + '"', b"x,a\n")],
+    [
+        ("a.csv.gz", CSV, b"x"),
+        ("a.jsonl.gz", '{"text": "', b"x"),
+        ("a.json.gz", '["', b"x"),
+        ("b.csv.gz", CSV + '"', b"x,a\n"),
+    ],
 )
 def test_a_file_that_expands_past_the_limits_is_refused_in_bounded_memory(tmp_path, name, start, piece):
     block = gzip.compress(piece * (10**7 // len(piece)), 1)

@@ -41,7 +41,9 @@ def test_forms_of_one_table_need_no_flags(save, parse, content):
     assert values(parse(save("data.CSV", content))) == [("a", "x, y"), ("b", "z")]
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], deadline=None, max_examples=100, derandomize=True)
+@settings(
+    suppress_health_check=[HealthCheck.function_scoped_fixture], deadline=None, max_examples=100, derandomize=True
+)
 @given(st.lists(st.text(" a,;\t\r\n\"'\\\x85\u2028好"), min_size=1), st.sampled_from(",;"), st.integers(1, 40))
 def test_reads_what_python_writes_wherever_a_block_ends(save, parse, monkeypatch, texts, delimiter, block):
     monkeypatch.setattr(sources, "BATCH_BYTES", block)
@@ -146,7 +148,9 @@ def test_messages_escape_control_characters(save, parse):
         assert str(refusal.value).isprintable()
 
 
-@pytest.mark.parametrize("title", ["Report\n\n", "Report,\n", "# a, b\n# c\n", 'The "best", of, 2024\n', "Day,Monday\n\n"])
+@pytest.mark.parametrize(
+    "title", ["Report\n\n", "Report,\n", "# a, b\n# c\n", 'The "best", of, 2024\n', "Day,Monday\n\n"]
+)
 def test_title_above_the_header(save, parse, title):
     path = save("a.csv", title + CLEAN)
     assert values(parse(path)) == values(parse(path, skip_rows=title.count("\n"))) == [("a", "x, y"), ("b", "z")]

@@ -186,7 +186,7 @@ def test_remote_files_read_as_local_ones_do(spark, save, tmp_path, remote, corpu
     for name, limit in limits.items():
         monkeypatch.setattr(fetching, name, limit)
     lines = "".join(json.dumps({"text": f"line {number}", "label": "j"}) + "\n" for number in range(100))
-    save("in/1 ts=10:00+%41.csv", "label,text\na,short\n")
+    save("in/1 a+%41.csv", "label,text\na,short\n")
     save("in/2.csv", "TEXT;label\n" + "long;b\n" * 300)
     save("in/3.csv", "")
     save("in/4.jsonl", lines)
@@ -197,7 +197,9 @@ def test_remote_files_read_as_local_ones_do(spark, save, tmp_path, remote, corpu
     assert "Exchange" not in plan_of(there.documents())
     assert there.rows().schema == here.rows().schema
     numbered = there.rows().map_numbered(
-        lambda number, batches: (pa.record_batch([[number] * len(one), one["text"]], ["at", "text"]) for one in batches),
+        lambda number, batches: (
+            pa.record_batch([[number] * len(one), one["text"]], ["at", "text"]) for one in batches
+        ),
         pa.schema({"at": pa.int64(), "text": pa.string()}),
     )
     found = records(numbered)

@@ -55,7 +55,9 @@ def read_corpus(engine: SparkEngine, paths: Sequence[str], settings: InputSettin
 def read(spark: SparkSession, *paths: PathName | Iterable[PathName], **options: Any) -> DataFrame:
     """Read files, folders, globs or `table=` into a DataFrame of `text`, `label` (if any) and the other columns."""
     refuse_unknown(options, InputSettings)
-    names = [os.fspath(name) for given in paths for name in ([given] if isinstance(given, PathName) else given)]
+    names = [
+        os.fspath(name) for given in paths for name in ([given] if isinstance(given, str | os.PathLike) else given)
+    ]
     settings = InputSettings.among(options)
     corpus = read_corpus(SparkEngine(spark), names, settings, labelled=options.get("label_col") is not None)
     if isinstance(corpus, FrameCorpus):
@@ -103,7 +105,7 @@ def _rows_behind(files: SparkFileCorpus, names: list[str]) -> Dataset | None:
     settings = files.request.settings
     if settings.where or settings.label_sep or files.is_remote or len(names) != len(files.schema):
         return None
-    return with_spark_types(files.cleaned_rows(files.schema, files.sources, apart=False), names)
+    return with_spark_types(files.with_clean_labels(files.some_rows(files.schema, files.sources, apart=False)), names)
 
 
 def _files_behind(files: SparkFileCorpus, engine: Engine, columns: ColumnSettings) -> Corpus | None:

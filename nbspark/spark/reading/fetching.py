@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from nbspark.errors import InputError, printable
+from nbspark.errors import InputError, NbsparkError, printable
 from nbspark.files.locations import Location, canonical, is_remote
 from nbspark.inputs.sources import Source
 from nbspark.spark.partitioning import key_for_each_partition
@@ -72,7 +72,6 @@ class Fetcher:
         if _comes_whole(source):
             return self._whole([source])
         lines = self._lines([source]).coalesce(1).sortWithinPartitions("block", "position")
-        # Spark would merge the single partitions of a union, were it sure that they are single.
         return lines.withColumn("block", F.lit(JOINED))
 
     def _names(self, sources: Sequence[Source]) -> DataFrame:
@@ -105,7 +104,8 @@ def for_workers(sources: Iterable[Source]) -> dict[str, Source]:
 def arrived(sources: Mapping[str, Source], batches: Iterable[pa.RecordBatch]) -> Iterator[Source]:
     """Each file of these pieces, as a source that can be opened until the next one is asked for."""
     for (name, block), runs in groupby(_runs(batches), key=itemgetter(0)):
-        source = sources[canonical(name)]
+        if (source := sources.get(canonical(name))) is None:
+            raise NbsparkError(f"{printable(name)} appeared after the input was listed. Run again.")
         if block == WHOLE:
             for _, pieces in runs:
                 is_fetched = pieces[0].is_valid

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property, partial
 
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 
 from nbspark.engine.seam import Dataset
 from nbspark.files.locations import is_remote
@@ -41,7 +41,7 @@ class SparkFileCorpus(FileCorpus):
         if self.is_remote and not origin and all(source.format in native.FORMATS for source in self.sources):
             wanted = self.top_level_schema(self.peeked[0][1])
             if (frame := self.native_frame(wanted, {source.name: own for source, own in self.peeked})) is not None:
-                return self._documents_from(from_frame(self.engine, frame.drop(native.FILE), wanted), origin)
+                return self._documents_from(from_frame(self.engine, frame, wanted), origin)
         return super().documents(origin)
 
     def top_level_schema(self, own: pa.Schema) -> pa.Schema:
@@ -50,11 +50,12 @@ class SparkFileCorpus(FileCorpus):
         names = {path[0] for name in self.columns.flags() if (path := path_to(fields, name))}
         return pa.schema((field.name, plain_type(field.type)) for field in fields if field.name in names)
 
-    def native_frame(self, schema: pa.Schema, owns: dict[str, pa.Schema]) -> DataFrame | None:
-        """These columns and native.FILE, in any order, if Spark's own reader gives the same values as ours."""
+    def native_frame(self, schema: pa.Schema, owns: dict[str, pa.Schema], *more: Column) -> DataFrame | None:
+        """These columns and any more, in any order, if Spark's own reader gives the same values as ours."""
         if not self._can_read_natively(schema, owns):
             return None
-        return native.load(self.engine.spark, [(one, self.input_files[one.name]) for one in self.sources], schema)
+        files = [(source, self.input_files[source.name]) for source in self.sources]
+        return native.load(self.engine.spark, files, schema, *more)
 
     def frame(self, schema: pa.Schema, *, in_order: bool) -> DataFrame:
         """Some columns of `rows`, with the labels cleaned. Many remote Parquet or ORC files come in any order."""
@@ -65,14 +66,17 @@ class SparkFileCorpus(FileCorpus):
                     native.FILE
                 )
             if self.is_remote or not in_order:
-                return native.load(self.engine.spark, files, schema).drop(native.FILE)
-        return to_frame(self.cleaned_rows(schema, self.sources, apart=in_order and self.is_remote))
+                return native.load(self.engine.spark, files, schema)
+        return to_frame(self.with_clean_labels(self.some_rows(schema, self.sources, apart=in_order and self.is_remote)))
 
-    def cleaned_rows(self, schema: pa.Schema, sources: Sequence[Source], *, apart: bool) -> Dataset:
-        """Some columns of `rows`, with null for each label that stands for none."""
+    def some_rows(self, schema: pa.Schema, sources: Sequence[Source], *, apart: bool) -> Dataset:
+        """Some columns of `rows`, from some of the files. `apart` gives each file partitions of its own."""
         in_parts = scanning.ORIGIN not in schema.names and not self.is_remote
-        rows = self._scan(self._rows_work(schema), schema, sources, in_order=apart, in_parts=in_parts)
-        return rows.map_batches(partial(_with_clean_labels, self.layout), schema)
+        return self._scan(self._rows_work(schema), schema, sources, in_order=apart, in_parts=in_parts)
+
+    def with_clean_labels(self, rows: Dataset) -> Dataset:
+        """With null for each label that stands for none."""
+        return rows.map_batches(partial(_with_clean_labels, self.layout), rows.schema)
 
     def _can_read_natively(self, schema: pa.Schema, owns: dict[str, pa.Schema]) -> bool:
         if self.request.settings.label_from or self.layout.no_label is not None or scanning.ORIGIN in schema.names:

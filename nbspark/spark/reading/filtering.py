@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from nbspark.engine.seam import Batches, Dataset
 from nbspark.files.locations import canonical
+from nbspark.inputs.columns import path_to
 from nbspark.inputs.corpus import Corpus
 from nbspark.inputs.layout import Layout
 from nbspark.inputs.scanning import ORIGIN
@@ -16,6 +17,8 @@ from nbspark.spark.frames import from_frame, to_frame
 from nbspark.spark.reading import native
 from nbspark.spark.reading.catalog import filtered
 from nbspark.spark.reading.files import SparkFileCorpus
+
+_FILE = "_nbspark_file"
 
 
 class FilteredCorpus(Corpus):
@@ -41,7 +44,9 @@ class FilteredCorpus(Corpus):
     def rows(self) -> Dataset:
         schema = self.corpus.schema
         carried = pa.schema(field if field.name in self.tested.names else _carrier(field) for field in schema)
-        rows = self.corpus.cleaned_rows(schema, self._sources_with_matches(), apart=True)
+        rows = self.corpus.some_rows(schema, self._sources_with_matches(), apart=True)
+        if path_to(self.tested, self.columns.label_col):
+            rows = self.corpus.with_clean_labels(rows)
         frame = filtered(to_frame(rows.map_batches(partial(conform, schema=carried), carried)), self.condition)
         return from_frame(self.engine, frame, carried).map_batches(partial(conform, schema=schema), schema)
 
@@ -55,10 +60,11 @@ class FilteredCorpus(Corpus):
         """Among folders such as day=2024-05-01, Spark finds the files that matter without reading the others."""
         sources = self.corpus.sources
         names_folders = set(self.tested.names) & set(self.corpus.from_paths.names)
-        frame = self.corpus.native_frame(self.tested, self.corpus.surveys) if names_folders else None
+        file = native.file_path().alias(_FILE)
+        frame = self.corpus.native_frame(self.tested, self.corpus.surveys, file) if names_folders else None
         if frame is None:
             return sources
-        found = {canonical(row[0]) for row in frame.where(self.condition).select(native.FILE).distinct().collect()}
+        found = {canonical(row[0]) for row in frame.where(self.condition).select(_FILE).distinct().collect()}
         return [one for one in sources if canonical(self.corpus.input_files[one.name].location.uri) in found]
 
 

@@ -23,7 +23,6 @@ from nbspark.spark.failures import analysed, gist, is_damage
 from nbspark.spark.frames import spark_type
 
 FORMATS = ("parquet", "orc")
-FILE = "_nbspark_file"  # the column that names each row's file
 
 
 def can_read(source: Source, own: pa.Schema, wanted: pa.Schema) -> bool:
@@ -37,8 +36,8 @@ def can_read(source: Source, own: pa.Schema, wanted: pa.Schema) -> bool:
     return all(found.name == field.name and _is_read_alike(found.type, field.type) for found, field in pairs)
 
 
-def load(spark: SparkSession, files: Sequence[tuple[Source, InputFile]], schema: pa.Schema) -> DataFrame:
-    """The columns of `schema` and FILE, in whatever order Spark reads the files."""
+def load(spark: SparkSession, files: Sequence[tuple[Source, InputFile]], schema: pa.Schema, *more: Column) -> DataFrame:
+    """The columns of `schema`, and any more, in whatever order Spark reads the files."""
     scans: dict[tuple, list[InputFile]] = defaultdict(list)
     for source, file in files:
         scans[source.format, file.given.uri if source.constants else None, tuple(source.constants)].append(file)
@@ -50,7 +49,7 @@ def load(spark: SparkSession, files: Sequence[tuple[Source, InputFile]], schema:
         reader = spark.read.format(name).schema(spark_schema).option("parquet.page.verify-checksum.enabled", True)
         reader = reader.option("basePath", base) if base else reader.option("recursiveFileLookup", True)
         scan = reader.load(fewest_paths([file.location for file in members]))
-        frames.append(scan.select(*map(column, schema.names), file_path().alias(FILE)))
+        frames.append(scan.select(*map(column, schema.names), *more))
     return union(frames)
 
 
