@@ -22,6 +22,7 @@ class ModelMetadata:
     tuning: Tuning = field(default_factory=Tuning)
     is_refined: bool = False  # whether the refinement takes part in the scores
     refinement: dict[str, Any] | None = None  # the size of the stored refinement, used or not
+    refined_on: str | None = None  # the fingerprint of the validation documents that it was learnt from, if any
     fallbacks: tuple[Fallback, ...] = ()  # oldest first
     candidate_scores: RunningMeans | None = None  # of each variant and α, kept only while batches are small
     contest_scores: RunningMeans | None = None  # of the plain and the refined model
@@ -46,6 +47,7 @@ class ModelMetadata:
             "chosen": list(self.chosen),
             "refined": self.is_refined,
             "refinement": self.refinement,
+            "refined_on": self.refined_on,
             "fallbacks": [fallback.to_json() for fallback in self.fallbacks],
             "candidate_scores": self.candidate_scores and self.candidate_scores._asdict(),
             "contest_scores": self.contest_scores and self.contest_scores._asdict(),
@@ -69,6 +71,7 @@ class ModelMetadata:
             Tuning.from_json(stored),
             stored.get("refined", False),
             stored.get("refinement"),
+            stored.get("refined_on"),
             tuple(map(Fallback.from_json, stored.get("fallbacks", ()))),
             RunningMeans(**stored["candidate_scores"]) if "candidate_scores" in stored else None,
             RunningMeans(**stored["contest_scores"]) if "contest_scores" in stored else None,

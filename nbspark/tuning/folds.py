@@ -77,6 +77,11 @@ class FoldedSample:
     def judged_rows(self) -> np.ndarray:
         return np.flatnonzero((self.folds != NEVER_HELD_OUT) & (self.folds < self.judged_folds))
 
+    @property
+    def fingerprint(self) -> str:
+        """Equal for samples of the same texts."""
+        return f"{int(np.unique(self.hashes).sum()):016x}"
+
     def distinct_texts(self, rows: np.ndarray) -> int:
         return np.unique(self.hashes[rows]).size
 

@@ -53,5 +53,8 @@ def make_classifier(metadata: ModelMetadata, counts: Counts, refinement: Refinem
     classes = metadata.classes
     used = in_use(counts, classes.sizes, metadata.settings, classes.weight_unit)
     column = used.column(variant_named(metadata.settings.variant).column)
-    metadata = replace(metadata, refinement=refinement.summary() if refinement else None)
+    if refinement:
+        metadata = replace(metadata, refinement=refinement.summary())
+    else:
+        metadata = replace(metadata, refinement=None, refined_on=None)
     return Classifier(metadata, column.commonest_first(), refinement)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from nbspark.counts.selection import in_use
 from nbspark.counts.table import Counts
 from nbspark.model.classifier import Classifier
 from nbspark.model.metadata import ModelMetadata
@@ -16,13 +15,14 @@ from nbspark.model.variants import variant_named
 from nbspark.text.tokenizer import Tokenizer
 from nbspark.tuning.assessing import HeldOut, HeldScores
 from nbspark.tuning.choice import Search, candidate_of, with_most_terms
-from nbspark.tuning.folds import FOLDS, FoldedSample
+from nbspark.tuning.folds import FoldedSample
 from nbspark.tuning.gathering import CountSource, gather_counts, make_classifier
 from nbspark.tuning.holdout import Totals, count_rows, hold_out
 from nbspark.tuning.judging import PAIRED_ERROR, Judge, Standings, prefer
 from nbspark.tuning.operating_point import UnsupportedTargetError
 from nbspark.tuning.pooling import pool, pool_fallbacks, with_fallback
-from nbspark.tuning.refine import Examples, HeldOutScores, Refined, RefineSettings, refine
+from nbspark.tuning.refine import Refined
+from nbspark.tuning.teaching import blend_again, teach
 from nbspark.tuning.thresholds import with_operating_point
 
 MIN_TEXTS = 100  # fewer held-out documents cannot tell candidates apart
@@ -92,31 +92,10 @@ class Round:
         """With no `plain` scores, the refinement learns and nothing is held out."""
         if not metadata.given.wants_refinement:
             return None
-        sample = self.sample
-        classes = metadata.classes
-        settings = metadata.settings
-        labelled = sample.texts, sample.label_offsets, sample.label_numbers
-        dealt = sample.weights, sample.groups, sample.folds
-        examples = Examples(*labelled, *dealt, classes.names, classes.is_multilabel)
-
-        has_default_tokens = metadata.tokens.tokenizer == "unicode" and metadata.tokens.ngrams == 1
-        options = RefineSettings(
-            richer=has_default_tokens and not settings.fixed_terms,
-            min_docs=settings.min_docs,
-            megabytes=settings.refine_mb,
-            every_fold=settings.positive is not None,
-        )
-        if settings.priors not in (None, "empirical") and not classes.is_multilabel:
-            options = options._replace(class_costs=classes.priors(settings.priors) / classes.priors(None))
-        if settings.select != "none":
-            selected = in_use(counts, classes.sizes, settings, classes.weight_unit).terms
-            by_fold = [terms_by_part[fold % len(terms_by_part)] for fold in range(FOLDS) if terms_by_part]
-            options = options._replace(richer=False, selected=selected, selected_by_fold=by_fold)
-
-        held_out = HeldOutScores(np.zeros(0, np.int64), np.zeros((0, len(classes.names))))
-        if plain:
-            held_out = HeldOutScores(plain.judge.rows, plain.scores)
-        refined = refine(examples, held_out, Tokenizer(metadata.tokens), options, self.previous)
+        if self.previous and plain and not self.is_counted:
+            refined: Refined | None = blend_again(self.previous, plain, Tokenizer(metadata.tokens))
+        else:
+            refined = teach(metadata, counts, self.sample, self.previous, plain, terms_by_part)
         fits = refined is not None and counts.footprint + refined.refinement.nbytes <= self.source.limit
         return refined if fits else None
 
@@ -126,7 +105,7 @@ class Round:
             return []
         if classifier.refinement is None:
             return ["There is no refinement: it found no terms to learn from, or would not fit in --max-model-mb."]
-        if origin is None:
+        if origin is None or (self.previous and not self.is_counted):
             return []
         return [f"Refinement {'went on learning' if self.previous else 'started anew'} from {origin}."]
 

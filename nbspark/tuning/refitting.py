@@ -53,7 +53,9 @@ def fit_refitted(
     folded = FoldedSample.of(sample, old.classes, label_type)
     if folded.distinct_texts(folded.judged_rows) < MIN_TEXTS:
         raise InputError(f"--validation needs at least {MIN_TEXTS} different documents of the model's classes.")
-    metadata = replace(metadata, is_refined=old.is_refined and refinement is not None)
+    if refinement is None or old.refined_on == folded.fingerprint:  # it cannot be judged on what it has learnt from
+        refinement = None
+        metadata = replace(metadata, is_refined=False, refined_on=folded.fingerprint)
     learning = Round(source, metadata, folded, is_counted=False, previous=refinement)
     classifier, held_out = learning.learn()
     return Fitted(classifier, learning.describe_refinement(classifier, "the validation documents"), held_out)

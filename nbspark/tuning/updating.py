@@ -41,13 +41,14 @@ def fit_updated(
     check_settings(old.settings, classes)
     metadata = carried_over(old, classes, version)
     refinement = previous.refinement if previous else None
-    notes = []
-    if forgot or (old.is_refined and refinement is None):
+    folded = FoldedSample.of(sample if sample and needs_sample(old.given) else Sample.empty(), classes, label_type)
+    # A refinement that was learnt from this batch, as validation documents, could not be judged on it.
+    if forgot or (old.is_refined and refinement is None) or old.refined_on == folded.fingerprint:
         metadata = as_plain(metadata, forgot)
         refinement = None
-    if forgot and old.refinement:
-        notes.append("The refinement had learnt from a forgotten batch, so it was dropped.")
-    folded = FoldedSample.of(sample if sample and needs_sample(old.given) else Sample.empty(), classes, label_type)
+    notes = (
+        ["The refinement may hold traces of a forgotten batch, so it was dropped."] if forgot and old.refinement else []
+    )
     learning = Round(source, metadata, folded, is_counted=True, batch=batch, previous=refinement, is_update=True)
     try:
         if problem := _why_not_to_tune(folded):
@@ -89,7 +90,9 @@ def as_plain(metadata: ModelMetadata, forgot: Collection[str] = ()) -> ModelMeta
     """
     remaining = without_batches(metadata.fallbacks, forgot)
     fallbacks = remaining or metadata.fallbacks
-    plain = replace(metadata, is_refined=False, refinement=None, fallbacks=remaining, contest_scores=None)
+    plain = replace(
+        metadata, is_refined=False, refinement=None, refined_on=None, contest_scores=None, fallbacks=remaining
+    )
     plain = replace(plain, candidate_scores=None) if forgot else plain
     if not metadata.is_refined and not (forgot and fallbacks):
         return replace(plain, tuning=replace(metadata.tuning, validation=None)) if forgot else plain

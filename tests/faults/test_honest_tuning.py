@@ -19,6 +19,11 @@ def write(name, rows):
     return name
 
 
+def echoed(rows):
+    """Each word with two more that always come with it. Like real text, this makes naive Bayes far too sure."""
+    return [(label, " ".join(f"{word} {word}s {word}ed" for word in text.split())) for label, text in rows]
+
+
 @pytest.mark.parametrize("copy", ["{text} ", "ticket {number}: {text}", "{text} ref T{number}"])
 def test_near_copies_are_held_out_together(call, copy):
     shape = {"signal": 0.02, "length": 100}
@@ -62,8 +67,8 @@ def test_a_refit_after_too_large_a_training_is_chosen_and_calibrated(call):
 
 
 def test_a_small_model_that_is_updated_ends_as_good_as_one_training(call):
-    rows = topical(4000, **MANY)
-    tests = topical(3000, seed=1, **MANY)
+    rows = echoed(topical(4000, **MANY))
+    tests = echoed(topical(3000, seed=1, **MANY))
     call("train", write("all.csv", rows), "--model", "once")
     call("train", write("a.csv", rows[:120]), "--model", "m")
     call("update", write("b.csv", rows[120:]), "--model", "m")
@@ -82,7 +87,7 @@ def test_printed_figures_are_those_of_the_version_or_name_another(call):
 
 
 def test_dropping_rare_terms_keeps_probabilities_usable(call):
-    shape = {"signal": 0.03, "length": 120}
-    call("train", write("a.csv", topical(800, **shape)), "--model", "m")
+    shape = {"signal": 0.1, "length": 40}
+    call("train", write("a.csv", echoed(topical(800, **shape))), "--model", "m")
     call("refit", "--model", "m", "--min-docs", 2)
-    assert calibration_error(nbspark.load("m"), topical(1500, seed=1, **shape)) < 0.08
+    assert calibration_error(nbspark.load("m"), echoed(topical(1500, seed=1, **shape))) < 0.08

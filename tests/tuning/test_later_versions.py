@@ -75,6 +75,16 @@ def test_a_merge_is_plain_and_calibrated_until_it_is_refined_again(tmp_path):
     assert nbspark.refit(tmp_path / "both", validation=table(topical(400, seed=5))).summary["refined"]
 
 
+@pytest.mark.parametrize("first", [{}, {"refine": False}])
+def test_validation_documents_can_be_used_again_with_no_leak(tmp_path, first):
+    nbspark.train(table(topical(600)), model=tmp_path, **first)
+    recent = table(topical(600, seed=1))
+    models = [nbspark.refit(tmp_path, validation=recent, refine=True) for _ in range(2)]
+    for model in (*models, nbspark.update(recent, tmp_path)):
+        assert model.summary["refined"]
+        assert model.summary["validation"]["score"] == pytest.approx(accuracy(model, TESTS), abs=0.06)
+
+
 def test_refit_drops_a_refinement_aloud_and_a_rollback_restores_it(tmp_path):
     old = nbspark.train(table(paired(300)), model=tmp_path)
     for changes in ({"refine": False}, {"min_docs": 5}, {"variant": "bernoulli"}):
@@ -94,7 +104,9 @@ def test_several_labels_are_tuned_by_updates(tmp_path):
 @pytest.mark.parametrize("refine", [False, True])
 def test_an_operating_point_holds_and_refit_can_change_it(tmp_path, refine):
     tests = topical(4000, seed=1, **SPAM)
-    model = nbspark.train(table(topical(2500, **SPAM)), model=tmp_path, refine=refine, positive="C1", min_precision=0.97)
+    model = nbspark.train(
+        table(topical(2500, **SPAM)), model=tmp_path, refine=refine, positive="C1", min_precision=0.97
+    )
     precision, recall = precision_and_recall(nbspark.load(tmp_path), tests)
     assert precision >= 0.97 and recall > 0.4
     is_above = model.predict_proba(texts_of(tests))[:, 1] >= model.summary["operating_point"]["threshold"]
@@ -106,7 +118,7 @@ def test_an_operating_point_holds_and_refit_can_change_it(tmp_path, refine):
 
 
 def test_an_operating_point_that_the_data_cannot_support_is_refused(tmp_path):
-    with pytest.raises(InputError, match="best that they support is --min-precision 0.9"):
+    with pytest.raises(InputError, match=r"best that they support is --min-precision 0\.9"):
         nbspark.train(table(topical(500, **SPAM)), positive="c1", min_precision=0.999)
     with pytest.raises(InputError, match="at least 100"):
         nbspark.train(table(topical(50, **SPAM)), positive="c1", min_precision=0.9)

@@ -53,7 +53,7 @@ def _overview(summary: Result) -> None:
             f"(held-out precision {point['precision']:.1%}, recall {point['recall']:.1%})"
         )
     if summary["validation"]:
-        _held_out(summary["validation"])
+        _held_out(summary["validation"], summary["refined"])
     kind = "label" if summary["multilabel"] else "class"
     say(f"The commonest {kind} has {summary['commonest_share']:.1%} of the documents")
 
@@ -70,14 +70,16 @@ def _refinement(summary: Result) -> str:
     return "none; this is plain naive Bayes"
 
 
-def _held_out(figures: Result) -> None:
+def _held_out(figures: Result, is_refined: bool) -> None:
     whose = f" of version {figures['version']}" if "version" in figures else ""
     score = f"{figures['score']:.1%} ± {figures['standard_error']:.1%}"
     folds = f" in {figures['folds']} folds" if figures["folds"] > 1 else ""
     say(f"Held-out {figures['metric']}{whose}: {score} on {figures['documents']:,} documents{folds}")
-    for other in figures["runners_up"] if not whose else []:
+    if whose or is_refined:
+        return  # the runners-up are those of plain naive Bayes on this version
+    for other in figures["runners_up"]:
         top = f", top {other['top']}" if other["top"] else ""
-        say(f"  runner-up: {other['score']:.1%} plain {other['variant']}, alpha {other['alpha']:g}{top}")
+        say(f"  runner-up: {other['score']:.1%} {other['variant']}, alpha {other['alpha']:g}{top}")
 
 
 def _classes(summary: Result) -> tuple[list[str], list[list[Any]]]:
