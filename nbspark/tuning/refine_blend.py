@@ -9,7 +9,7 @@ from nbspark.model.refinement import Refinement, bayes_factors
 # The candidates: the spread of naive Bayes's part of the score, as a share of the linear part's.
 SHARES = np.array([0.1, 0.2, 0.35, 0.55, 0.8, 1.2, 2.0])
 USUAL_SHARE = 0.4
-PULL = 1.0  # towards the usual share, in documents: it decides when few are held out
+PULL = 6.0  # towards the usual share, in documents: it decides when few are held out
 SOFTNESS = 0.15  # a margin this small, as a share of the usual one, counts as only partly right or wrong
 MAX_CELLS = 500_000  # documents × classes
 
