@@ -55,7 +55,7 @@ def find_header(rows: Sequence[TopRow], source: Source, request: ReadOptions) ->
     at = header_position(rows, required)
     if at is None:
         raise _no_header(rows[0].cells, required, path)
-    if at and not _is_title(rows[:at], rows[at]):
+    if at and not _is_title(rows[:at], rows[at], request.settings.text_col):
         raise InputError(
             f"{path} starts with the row [{_shown_row(rows[0].cells)}], and its header is on line {rows[at].line}. "
             f"If the rows above that are not data, set --skip-rows {rows[at].line - 1}."
@@ -75,16 +75,15 @@ def filled_width(cells: Sequence[str]) -> int:
     return next((width for width in range(len(cells), 0, -1) if cells[width - 1].strip()), 0)
 
 
-def _is_title(above: Sequence[TopRow], header: TopRow) -> bool:
-    """Rows that are shaped like the table, and run straight into its header, could as well be data."""
-
-    def is_like_data(row: TopRow) -> bool:
-        filled = sum(bool(cell.strip()) for cell in row.cells)
-        is_full = filled_width(row.cells) == filled_width(header.cells) and filled >= min(2, len(header.cells))
-        return is_full and not row.cells[0].startswith("#")
-
-    is_set_apart = above[-1].last_line < header.line - 1
-    return is_set_apart or not is_like_data(above[0])
+def _is_title(above: Sequence[TopRow], header: TopRow, text_col: Sequence[str]) -> bool:
+    """Rows that are shaped like the table, have a text, and run straight into its header could as well be data."""
+    first = above[0].cells
+    filled = sum(bool(cell.strip()) for cell in first)
+    is_shaped_alike = filled_width(first) == filled_width(header.cells) and filled >= min(2, len(header.cells))
+    places = [at for at, cell in enumerate(header.cells) if header_key(cell) in map(header_key, text_col)]
+    has_text = any(filled_width(row.cells[at : at + 1]) for row in above for at in places)
+    is_set_apart = above[-1].last_line < header.line - 1 or first[0].startswith("#")
+    return is_set_apart or not (is_shaped_alike and has_text)
 
 
 def _missing(cells: Sequence[str], required: Iterable[str]) -> list[str]:

@@ -156,6 +156,10 @@ def test_title_above_the_header(save, parse, title):
     assert values(parse(path)) == values(parse(path, skip_rows=title.count("\n"))) == [("a", "x, y"), ("b", "z")]
 
 
+def test_headings_of_groups_above_the_header(save, parse):
+    assert parse(save("a.csv", "Who,,What\nid,text,label\n1,x,a\n")) == [{"id": "1", "text": "x", "label": "a"}]
+
+
 def test_rows_above_the_header_that_could_be_data(save, parse):
     with pytest.raises(InputError, match=r"c, w.*--skip-rows 1"):
         parse(save("a.csv", "c,w\n" + CLEAN))
