@@ -202,5 +202,6 @@ def _hash_lists(labels: pa.ListArray) -> np.ndarray:
 def _cut(texts: pa.Array, is_long: np.ndarray) -> pa.Array:
     if not is_long.any():
         return texts
-    starts = [text.as_buffer()[:MAX_TEXT_BYTES].to_pybytes().decode(errors="ignore") for text in texts.filter(is_long)]
-    return pc.replace_with_mask(texts, pa.array(is_long), pa.array(starts, texts.type))
+    mask = pa.array(is_long)
+    starts = [text.as_buffer()[:MAX_TEXT_BYTES].to_pybytes().decode(errors="ignore") for text in texts.filter(mask)]
+    return pc.replace_with_mask(texts, mask, pa.array(starts, texts.type))
