@@ -22,9 +22,17 @@ class Matrix(NamedTuple):
     values: np.ndarray
 
     @classmethod
+    def with_room(cls, rows: int, entries: int) -> "Matrix":
+        """For a kernel to fill. numpy asks for huge pages, which are quicker to touch than what numba allocates."""
+        return cls(np.zeros(rows + 1, np.int64), np.empty(entries, np.uint32), np.empty(entries, np.float32))
+
+    @classmethod
     def of_bags(cls, offsets: np.ndarray, numbers: np.ndarray, counts: np.ndarray, idf: np.ndarray) -> "Matrix":
         """Each row is log(1 + count) · idf, scaled to unit length. UNKNOWN terms are left out."""
-        return cls(*_unit_vectors(offsets, numbers, counts, idf))
+        matrix = cls.with_room(offsets.size - 1, numbers.size + 1)
+        _unit_vectors(offsets, numbers, counts, idf, *matrix)
+        size = matrix.offsets[-1]
+        return cls(matrix.offsets, matrix.terms[:size], matrix.values[:size])
 
     def followed_by(self, other: "Matrix") -> "Matrix":
         offsets = np.append(self.offsets, self.offsets[-1] + other.offsets[1:])
@@ -63,11 +71,9 @@ def _damped(count: int) -> np.float32:
 
 @kernel
 def _unit_vectors(
-    offsets: np.ndarray, numbers: np.ndarray, counts: np.ndarray, idf: np.ndarray
-) -> tuple[np.ndarray, ...]:
-    new_offsets = np.zeros(offsets.size, np.int64)
-    terms = np.empty(numbers.size + 1, np.uint32)
-    values = np.empty(numbers.size + 1, np.float32)
+    offsets: np.ndarray, numbers: np.ndarray, counts: np.ndarray, idf: np.ndarray,
+    new_offsets: np.ndarray, terms: np.ndarray, values: np.ndarray,
+) -> None:  # fmt: skip
     size = u(0)
     for row in range(offsets.size - 1):
         first = size
@@ -84,7 +90,6 @@ def _unit_vectors(
         for i in range(first, size):
             values[i] *= scale
         new_offsets[row + 1] = size
-    return new_offsets, terms[:size], values[:size]
 
 
 @kernel

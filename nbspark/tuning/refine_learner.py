@@ -84,7 +84,7 @@ class Learner:
             table[own, STEP, lane] = self._steps(problem, column)
             table[0, :, lane] = column.bias, BIAS_STEP
         rows, targets = self._targets(block)
-        matrix = restrict(*vectors.matrix, rows, places)
+        matrix = restrict(vectors.matrix, rows, places)
         if lesson.rehearsal:
             made_up = np.flatnonzero(rows >= lesson.examples.weights.size)
             is_new = np.array([lesson.start[label].class_documents == 0 for label in labels])

@@ -7,6 +7,7 @@ A term's step says how freely its weight moves, and a step of 0 holds it still. 
 import numpy as np
 
 from nbspark.jit import AHEAD, inlined, kernel, prefetch, u
+from nbspark.model.refinement_scoring import Matrix
 from nbspark.text.strings import mixed
 from nbspark.tuning.refine_lanes import WIDTH, add_product, load, spread, store
 
@@ -23,17 +24,19 @@ def new_table(terms: int) -> np.ndarray:
     return memory[skipped : skipped + size].reshape(terms, 2, WIDTH)
 
 
+def restrict(matrix: Matrix, rows: np.ndarray, places: np.ndarray) -> Matrix:
+    """These rows, with term t renamed `places[t]`, or left out if that is 0. Each row gains the bias."""
+    most = int(np.diff(matrix.offsets)[rows].sum()) + rows.size + AHEAD + 1  # the solver looks ahead
+    part = Matrix.with_room(rows.size, most)
+    _restrict(*matrix, rows, places, *part)
+    return part
+
+
 @kernel
-def restrict(
-    offsets: np.ndarray, terms: np.ndarray, values: np.ndarray, rows: np.ndarray, places: np.ndarray
-) -> tuple[np.ndarray, ...]:
-    """These rows of a matrix, with term t renamed `places[t]`, or left out if that is 0. Each row gains the bias."""
-    most = rows.size + 1
-    for row in rows:
-        most += offsets[row + 1] - offsets[row]
-    new_offsets = np.zeros(rows.size + 1, np.int64)
-    new_terms = np.zeros(most + AHEAD, np.uint32)  # with spare room for prefetching
-    new_values = np.empty(most, np.float32)
+def _restrict(
+    offsets: np.ndarray, terms: np.ndarray, values: np.ndarray, rows: np.ndarray, places: np.ndarray,
+    new_offsets: np.ndarray, new_terms: np.ndarray, new_values: np.ndarray,
+) -> None:  # fmt: skip
     size = u(0)
     for at, row in enumerate(rows):
         new_terms[size] = 0
@@ -45,7 +48,6 @@ def restrict(
             new_values[size] = values[i]
             size += u(place != 0)
         new_offsets[at + 1] = size
-    return new_offsets, new_terms, new_values
 
 
 @inlined

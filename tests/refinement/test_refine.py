@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn.svm import LinearSVC
 
 from nbspark.model.refinement import Refinement
+from nbspark.model.refinement_scoring import Matrix
 from nbspark.options.tokens import TokenSettings
 from nbspark.text.strings import Strings, offsets_from
 from nbspark.text.tokenizer import Tokenizer
@@ -80,8 +81,8 @@ def test_each_lane_of_the_solver_reaches_liblinears_optimum():
     table = new_table(31)
     table[0, STEP] = 1
     table[1:, STEP] = steps
-    whole = features.indptr.astype(np.int64), features.indices.astype(np.uint32), features.data
-    solve(*restrict(*whole, np.arange(150), np.arange(1, 31, dtype=np.uint32)), targets, costs, table, 600)
+    whole = Matrix(features.indptr.astype(np.int64), features.indices.astype(np.uint32), features.data)
+    solve(*restrict(whole, np.arange(150), np.arange(1, 31, dtype=np.uint32)), targets, costs, table, 600)
     for lane in range(8):
         used = targets[:, lane] != 0
         scales = np.sqrt(steps[:, lane])
