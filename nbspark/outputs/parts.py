@@ -6,6 +6,7 @@ import shutil
 import uuid
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,6 +15,7 @@ import pyarrow as pa
 
 from nbspark.engine.seam import Batches, Engine, Split
 from nbspark.errors import InputError
+from nbspark.files.locations import LocalPath, Location
 from nbspark.outputs.formats import FileFormat
 from nbspark.outputs.lines import as_lines, header
 from nbspark.outputs.rows import Rows, Totals, add_up, sum_reports
@@ -77,8 +79,23 @@ def write_parts(rows: Rows, result: Path, file_format: FileFormat) -> Totals:
     pieces_by_file = defaultdict(list)
     for partition, report in sorted(by_partition.items()):
         pieces_by_file[writer.first_partition(partition)].append(stage / report["name"])
-    _publish_files(_join_all(dataset.engine, list(pieces_by_file.values())), result, file_format)
+    files = _join_all(dataset.engine, list(pieces_by_file.values()))
+    if file_format.is_folder:
+        make_folder_of(list(map(LocalPath, files)), LocalPath(result), file_format)
+    else:
+        files[0].rename(result)
     return sum_reports(report["totals"] for report in reports)
+
+
+def make_folder_of(files: Sequence[Location], folder: Location, file_format: FileFormat) -> None:
+    """Move the files into a new folder, with names like Spark's that sort in the order of the rows."""
+    job = uuid.uuid4()
+    digits = max(5, len(str(len(files))))
+    parts = [folder / f"part-{number:0{digits}}-{job}{file_format.extension}" for number in range(len(files))]
+    folder.make_folder()
+    with ThreadPoolExecutor() as pool:  # on an object store, each rename is a copy
+        list(pool.map(lambda file, part: file.rename(part), files, parts))
+    (folder / "_SUCCESS").write(b"")
 
 
 def _report(partition: int, piece: Path, totals: Totals) -> pa.RecordBatch:
@@ -116,16 +133,3 @@ def _append(path: Path, pieces: list[Path]) -> None:
         for piece in pieces:
             with piece.open("rb") as source:
                 shutil.copyfileobj(source, file, _COPY_BYTES)
-
-
-def _publish_files(files: list[Path], result: Path, file_format: FileFormat) -> None:
-    """A folder's files are named as Spark names them, and sort in the order of the rows."""
-    if not file_format.is_folder:
-        files[0].rename(result)
-        return
-    result.mkdir()
-    job = uuid.uuid4()
-    digits = max(5, len(str(len(files))))
-    for number, file in enumerate(files):
-        file.rename(result / f"part-{number:0{digits}}-{job}{file_format.extension}")
-    (result / "_SUCCESS").touch()

@@ -23,7 +23,7 @@ _MAX_DECIMAL_DIGITS = 38
 def to_frame(dataset: Dataset, known: StructType | None = None) -> DataFrame:
     """`known` gives the first columns their Spark types and comments, which Arrow's schema cannot hold."""
     names = dataset.schema.names
-    widened = with_spark_types(dataset, _plain_names(names))
+    widened = with_spark_types(dataset, _plain_names(names), len(known or ()))
     spark_schema = from_arrow_schema(widened.schema, prefer_timestamp_ntz=True)
     for field, own in zip(spark_schema, known or (), strict=False):
         field.dataType = own.dataType
@@ -31,10 +31,11 @@ def to_frame(dataset: Dataset, known: StructType | None = None) -> DataFrame:
     return widened.to_frame(spark_schema).toDF(*names)  # type: ignore[attr-defined]
 
 
-def with_spark_types(dataset: Dataset, names: list[str]) -> Dataset:
+def with_spark_types(dataset: Dataset, names: list[str], unchanged: int = 0) -> Dataset:
     """Spark keeps times to the microsecond, so one with nanoseconds is an error when its row is computed."""
     own_names = dataset.schema.names
-    schema = pa.schema(zip(names, map(spark_type, dataset.schema.types), strict=True))
+    types = dataset.schema.types
+    schema = pa.schema(zip(names, [*types[:unchanged], *map(spark_type, types[unchanged:])], strict=True))
     return dataset.map_batches(lambda batch: _retyped(batch, schema, own_names), schema)
 
 

@@ -8,6 +8,7 @@ from collections import Counter
 import pyarrow as pa
 import pytest
 import reference
+import zstandard
 from pyspark.sql import functions as F
 
 from nbspark.errors import InputError
@@ -91,7 +92,7 @@ def test_a_tables_own_types_and_comments_are_kept(spark, model, frame):
     from pyspark.ml.functions import array_to_vector
 
     extra = [
-        array_to_vector(F.array(F.lit(0.5))).alias("vector"),
+        F.when(F.col("id") > 0, array_to_vector(F.array(F.lit(0.5)))).alias("vector"),
         F.col("id").alias("noted", metadata={"comment": "a note"}),
         F.expr("timestamp'9999-12-31 00:00:00.000001'").cast("timestamp_ntz").alias("wall_clock"),
         F.expr("named_struct('a', 1, 'took', interval '90' second)").alias("nested"),
@@ -121,7 +122,7 @@ def test_remote_csv_is_a_folder_of_parts(model, frame, remote, tmp_path):
     for _ in range(2):
         assert predict(model, frame, output=f"{remote}/out.csv.gz", overwrite=True)["documents"] == len(TEXTS)
     rows = []
-    for part in sorted(tmp_path.glob("out.csv.gz/part-*.gz")):
+    for part in sorted(tmp_path.glob("out.csv.gz/part-*.csv.gz")):
         with gzip.open(part, "rt", encoding="utf-8", newline="") as file:
             rows += csv.DictReader(file)
     assert [row["text"] for row in rows] == [*TEXTS[:-2], f"'{TEXTS[-2]}", ""]
@@ -134,10 +135,10 @@ def test_remote_shards_are_filtered_byte_for_byte(spark, model, remote, tmp_path
     for name, shard in {"a": lines[:5], "b": lines[5:]}.items():
         (tmp_path / f"in/{name}.jsonl").write_text("\n".join(shard))
     corpus = read_corpus(SparkEngine(spark), [f"{remote}/in"], InputSettings(), labelled=False)
-    compression = "gzip" if spark.version.startswith(("3.", "4.0.")) else "zstd"
-    output = OutputSettings(f"{remote}/out", "jsonl", compression=compression)
+    output = OutputSettings(f"{remote}/out", "jsonl", compression="zstd")
     summary = writing.predict(model, corpus, PredictSettings(keep="a>0.5"), output)
-    parts = [pa.input_stream(part).read().decode() for part in sorted(tmp_path.glob("out/part-*"))]
+    parts = [pa.input_stream(part).read().decode() for part in sorted(tmp_path.glob("out/part-*.jsonl.zst"))]
+    assert parts == [zstandard.open(part, "rt").read() for part in sorted(tmp_path.glob("out/part-*"))]
     kept = [line for line, chances in zip(lines, model.predict_proba(TEXTS), strict=True) if chances[0] > 0.5]
     assert [line[: line.index(',"prediction"')] + "}" for line in "".join(parts).splitlines()] == kept
     assert len(parts) == 2 and summary["kept"] == len(kept) > 0
