@@ -3,10 +3,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import reference
-from nbspark.inputs.tables import table_corpus
 
 import nbspark
 from nbspark.engine.local import LocalEngine
+from nbspark.inputs.tables import table_corpus
 from nbspark.options.inputs import ColumnSettings
 from nbspark.workflows.cross_fitting import FOLDS, copy_keys, fit_folds, folds_of
 
