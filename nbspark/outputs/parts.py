@@ -65,9 +65,7 @@ def write_parts(rows: Rows, result: Path, file_format: FileFormat) -> Totals:
     check_writable(rows.dataset.schema, file_format.name)
     stage = result.parent
     is_parquet = file_format.name == "parquet"  # whose pieces cannot be joined
-    first_partitions = (
-        _first_partitions(rows.shards) if rows.shards and file_format.is_folder and not is_parquet else []
-    )
+    first_partitions = _first_partitions(rows.shards or ()) if file_format.is_folder and not is_parquet else []
     writer = _PieceWriter(stage, file_format, rows.dataset.schema, first_partitions)
     dataset = rows.dataset if is_parquet else as_lines(rows, file_format.name)
     reports = pa.Table.from_batches(dataset.map_numbered(writer.write, _PIECES).collect(), _PIECES).to_pylist()

@@ -1,7 +1,7 @@
 """An output is made beside its target, under a hidden name, and swapped into place when it is complete."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from nbspark.errors import InputError
 from nbspark.files.locations import Location, hidden_beside
@@ -11,7 +11,7 @@ from nbspark.files.locations import Location, hidden_beside
 def staged(target: Location, overwrite: bool) -> Iterator[Location]:
     """Give the place to make the output in. If the block ends well, that becomes the target.
 
-    The place lies in a new hidden folder, which the caller may use for other files and which is always deleted.
+    The place lies in a new hidden folder, which the caller may use for other files and which is deleted at the end.
     """
     stage = hidden_beside(target, "stage")
     result = stage / "result"
@@ -25,4 +25,5 @@ def staged(target: Location, overwrite: bool) -> Iterator[Location]:
                 file.sync()  # or a power cut could lose both the old output and the new
         result.replace(target)
     finally:
-        stage.delete()
+        with suppress(OSError):  # Spark's other tasks may still be writing, and must not hide why the run failed
+            stage.delete()

@@ -8,6 +8,7 @@ import pyspark
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark.sql.types import DataType
 
 MAX_BELIEVED_BYTES = 2**47  # Spark's planner gives a larger size where it has no idea
 
@@ -33,7 +34,7 @@ def estimated_bytes(frame: DataFrame) -> int:
     return size if size < MAX_BELIEVED_BYTES else 0
 
 
-def arrow_function(function: Callable[[pa.Array], pa.Array], result: str) -> Any:
+def arrow_function(function: Callable[[pa.Array], pa.Array], result: str | DataType) -> Any:
     """A scalar UDF from Arrow to Arrow. Before Spark 4.1 the batches go through pandas."""
 
     def through_pandas(values: Any) -> Any:

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
@@ -11,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from nbspark.engine.local import LocalEngine
 from nbspark.engine.seam import Split
 from nbspark.errors import InputError
 from nbspark.options.outputs import OutputSettings
@@ -102,6 +104,22 @@ def test_a_failed_run_leaves_the_old_output(engine, tmp_path, name):
     else:
         empty = pq.read_table(tmp_path / name)
         assert (empty.num_rows, empty.column_names) == (0, TABLE.column_names)
+
+
+def test_workers_that_cannot_see_the_folder_publish_nothing(tmp_path):
+    class EngineWithItsOwnDisk(LocalEngine):
+        def scan(self, splits, schema):
+            dataset = super().scan(splits, schema)
+
+            def plan(job):
+                next(tmp_path.glob(".nbspark-*")).rmdir()
+                return dataset.plan(job)
+
+            return replace(dataset, plan=plan)
+
+    with pytest.raises(InputError, match="do not share"):
+        write(rows_of(EngineWithItsOwnDisk()), tmp_path / "out")
+    assert not contents(tmp_path)
 
 
 def test_an_output_that_appears_meanwhile_is_kept(engine, tmp_path):
