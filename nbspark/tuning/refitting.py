@@ -83,7 +83,8 @@ def _refit_from_counts(
 
     tuning = metadata.tuning
     if _differ(old.settings, settings, SCALE_SETTINGS) or settings.calibrate != old.settings.calibrate:
-        tuning = Tuning(validation=None if is_rescored else tuning.validation)
+        tuning = Tuning() if is_rescored else Tuning(validation=tuning.validation, documents=tuning.documents)
+        tuning = tuning.dated(version)
         metadata = replace(metadata, fallbacks=())
     elif is_rescored or _differ(old.settings, settings, TARGETS):
         tuning = tuning.dated(version)
