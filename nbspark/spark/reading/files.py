@@ -22,7 +22,7 @@ from nbspark.spark.frames import from_frame, to_frame
 from nbspark.spark.reading import native
 from nbspark.spark.reading.fetching import Fetcher, arrived, for_workers
 
-MAX_NATIVE_IN_ORDER = 64  # files; each needs a scan of its own
+MAX_FILES_IN_ORDER = 64  # Spark reads the largest file first, unless each has a scan of its own
 
 
 class SparkFileCorpus(FileCorpus):
@@ -58,16 +58,15 @@ class SparkFileCorpus(FileCorpus):
         return native.load(self.engine.spark, files, schema, *more)
 
     def frame(self, schema: pa.Schema, *, in_order: bool) -> DataFrame:
-        """Some columns of `rows`, with the labels cleaned. Many remote Parquet or ORC files come in any order."""
-        if self._can_read_natively(schema, self.surveys):
+        """Some columns of `rows`, with the labels cleaned. Many remote files come in any order, which is far quicker."""
+        is_few = len(self.sources) <= MAX_FILES_IN_ORDER
+        in_order = in_order and (is_few or not self.is_remote)
+        if self._can_read_natively(schema, self.surveys) and (is_few or not in_order):
             files = [(source, self.input_files[source.name]) for source in self.sources]
-            if in_order and len(files) <= MAX_NATIVE_IN_ORDER:
-                return native.union([native.load(self.engine.spark, [file], schema) for file in files]).drop(
-                    native.FILE
-                )
-            if self.is_remote or not in_order:
-                return native.load(self.engine.spark, files, schema)
-        return to_frame(self.with_clean_labels(self.some_rows(schema, self.sources, apart=in_order and self.is_remote)))
+            scans = [[file] for file in files] if in_order else [files]
+            return native.union([native.load(self.engine.spark, scan, schema) for scan in scans])
+        rows = self.some_rows(schema, self.sources, apart=in_order and self.is_remote)
+        return to_frame(self.with_clean_labels(rows))
 
     def some_rows(self, schema: pa.Schema, sources: Sequence[Source], *, apart: bool) -> Dataset:
         """Some columns of `rows`, from some of the files. `apart` gives each file partitions of its own."""
@@ -101,9 +100,8 @@ class SparkFileCorpus(FileCorpus):
             pieces = SparkDataset(self.engine, fetcher.in_order(groups))
             pieces.partitions = len(groups)
         else:
-            pieces = SparkDataset(
-                self.engine, fetcher.in_any_order(sources, lambda one: in_parts and self._can_split(one))
-            )
+            frame = fetcher.in_any_order(sources, lambda source: in_parts and self._can_split(source))
+            pieces = SparkDataset(self.engine, frame)
             pieces.partitions = max(self.engine.parallelism, size // (4 * SPLIT_BYTES))
         pieces.input_size = size
         by_name = self.engine.share(for_workers(sources))
