@@ -53,12 +53,14 @@ def cluster(java, tmp_path_factory):
     daemon, loopback = spark_tool("spark-class"), ["--host", "127.0.0.1", "--webui-port", 0]
     master = [daemon, "org.apache.spark.deploy.master.Master", *loopback, "--port", port]
     no_rest_server = {"SPARK_MASTER_OPTS": "-Dspark.master.rest.enabled=false"}
+    no_path = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     with ExitStack() as stack:
         stack.enter_context(running(master, log, cwd=home, env=os.environ | no_rest_server))
         wait_for(lambda: is_listening(port), step=0.2)
         worker = [*hide, daemon, "org.apache.spark.deploy.worker.Worker", *loopback, "-c", 1, "-m", "1g", "-d"]
         workers = [
-            stack.enter_context(running([*worker, home / f"w{n}", url], home / f"w{n}.log", cwd=home)) for n in range(2)
+            stack.enter_context(running([*worker, home / f"w{n}", url], home / f"w{n}.log", cwd=home, env=no_path))
+            for n in range(2)
         ]
         wait_for(lambda: log.read_text().count("Registering worker") == 2, step=0.2)
         properties = {
