@@ -5,25 +5,23 @@ import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
-from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pyarrow as pa
 
+from nbspark.api.backend import NEEDS_SPARK, Backend, is_frame
 from nbspark.engine.local import LocalEngine
 from nbspark.engine.seam import Engine
 from nbspark.errors import InputError, listed
 from nbspark.files.locations import Location, is_remote
 from nbspark.inputs.corpus import Corpus
-from nbspark.inputs.reading import read_files
-from nbspark.inputs.tables import table_corpus
+from nbspark.inputs.tables import is_table
 from nbspark.options.base import Group, refuse_unknown
 from nbspark.options.inputs import ColumnSettings, InputSettings
 from nbspark.options.outputs import OutputSettings
 from nbspark.options.tokens import TokenSettings
 from nbspark.options.versions import GateSettings
-from nbspark.outputs import destinations
-from nbspark.outputs.bad_rows import write_bad_rows
+from nbspark.spark.detection import SPARK_OPTIONS
 from nbspark.store.folder import Folder
 from nbspark.workflows.gate import Gate
 from nbspark.workflows.stored import open_folder
@@ -39,8 +37,6 @@ Session: TypeAlias = "SparkSession | Engine | None"  # the command line passes t
 
 _INPUTS = ("docs", "validation", "gate")
 _OTHER_PATHS = ("model", "models", "output", "report", "skip_bad_rows")
-_SPARK_ONLY = ("table", "where", "output_table")
-_NEEDS_SPARK = "Tables, where= and remote paths need Spark. Pass spark=nbspark.session()."
 
 
 class Call:
@@ -50,13 +46,14 @@ class Call:
         With `prefers_spark`, an active session is used although nothing in the arguments asks for one.
         """
         reading = arguments.get("reading", {})
-        refuse_unknown(reading, InputSettings, also=[name for name in arguments if name != "reading"])
-        self.given = {name: value for name, value in {**arguments, **reading}.items() if value is not None}
+        own = {name: value for name, value in arguments.items() if name != "reading"}
+        refuse_unknown(reading, InputSettings, also=list(own))
+        self.given = {name: value for name, value in (own | reading).items() if value is not None}
         for name in _INPUTS:
-            if name in self.given and not _is_frame(self.given[name]) and not _is_table(self.given[name]):
+            if name in self.given and not (is_frame(self.given[name]) or is_table(self.given[name])):
                 self.given[name] = _path_list(self.given[name])
-        self.notes: dict[str, Any] = {}  # about the reading, for the summary
         self._prefers_spark = prefers_spark
+        self._bad_rows = 0
 
     def settings(self, group: type[Group]) -> Group:
         return group.among(self.given)
@@ -70,18 +67,28 @@ class Call:
         spark = self.given.get("spark")
         if isinstance(spark, Engine):
             return spark
-        frames = [self.given[name] for name in _INPUTS if _is_frame(self.given.get(name))]
+        frames = [self.given[name] for name in _INPUTS if is_frame(self.given.get(name))]
         session = frames[0].sparkSession if frames else spark or self._needed_session()
         return LocalEngine() if session is None else _spark_engine(session)
 
-    @property
-    def is_spark(self) -> bool:
-        return self.engine.name == "spark"
+    @cached_property
+    def backend(self) -> Backend:
+        engine: Any = self.engine
+        if engine.name != "spark":
+            return Backend(engine, self.settings(OutputSettings))
+        from nbspark.api.spark_backend import SparkBackend
+
+        return SparkBackend(engine, self.settings(OutputSettings), self.given.get("table"))
 
     @property
     def has_docs(self) -> bool:
-        docs = self.given.get("docs")
-        return "table" in self.given or not (docs is None or (isinstance(docs, list) and not docs))
+        docs = self.given.get("docs", [])
+        return "table" in self.given or not isinstance(docs, list) or bool(docs)
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """The keys of a result that tell of the call itself."""
+        return ({"bad_rows": self._bad_rows} if self._bad_rows else {}) | {"engine": self.engine.name}
 
     def folder(self, path: PathName) -> Folder:
         return open_folder(self.engine.locate(path))
@@ -89,13 +96,15 @@ class Call:
     def corpus(self, name: str = "docs", labelled: bool = True) -> Corpus:
         """The input that the argument `name` gives. Rows that it skips are written to --skip-bad-rows now."""
         settings = self.settings(InputSettings)
-        if not isinstance(self.given.get(name, []), list):
-            self._refuse_file_options()
-        corpus = self._read(self.given.get(name, []), settings, labelled)
+        source = self.given.get(name, [])
+        if not isinstance(source, list):
+            self._refuse_file_options(source)
+        elif not source and settings.table is None:
+            raise InputError("Give an INPUT: files, folders or globs, or --table.")
+        corpus = self.backend.read(source, settings, labelled)
         if settings.skip_bad_rows is not None:
-            write = self._spark_writing.write_bad_rows if self.is_spark else write_bad_rows
-            if skipped := write(corpus, settings.skip_bad_rows, self._inputs_and_model()):
-                self.notes["bad_rows"] = skipped
+            read = self.backend.locations(self._paths(*_INPUTS, "model"))
+            self._bad_rows = self.backend.write_bad_rows(corpus, settings.skip_bad_rows, read)
         return corpus
 
     def gate(self) -> Gate | None:
@@ -103,109 +112,56 @@ class Call:
         if "gate" not in self.given:
             return None
         settings = replace(self.settings(InputSettings), table=None, where=None, skip_bad_rows=None, weight_col=None)
-        return Gate(self._read(self.given["gate"], settings, labelled=True), self.settings(GateSettings).max_drop)
+        return Gate(self.backend.read(self.given["gate"], settings, True), self.settings(GateSettings).max_drop)
 
     def protected(self) -> list[Location]:
         """What the run reads or has written, and so what no output may replace."""
-        bad_rows = [self.engine.locate(path) for path in self._paths("skip_bad_rows")]
-        return [*self._inputs_and_model(), *bad_rows]
+        return self.backend.locations(self._paths(*_INPUTS, "model", "skip_bad_rows"))
 
-    def check_output(self) -> None:
-        """Refuse an unsafe output before the long work."""
-        if self.is_spark:
-            self._spark_writing.check_output(self.engine, self._output, self.protected(), table=self.given.get("table"))
-        else:
-            destinations.check_output(self.engine, self._output, self.protected())
-
-    def write_table(self, table: pa.Table, read: Iterable[Location]) -> None:
-        protected = [*self.protected(), *read]
-        if self.is_spark:
-            self._spark_writing.write_table(table, self._output, self.engine, protected, table=self.given.get("table"))
-        else:
-            destinations.write_table(table, self._output, self.engine, protected)
-
-    def like_input(self, table: pa.Table) -> Any:
-        """A result as a DataFrame on Spark, as a pandas table for a pandas input, and otherwise as it is."""
-        if self.is_spark:
-            return import_module("nbspark.spark.compat").frame_of(self.engine.spark, table)  # type: ignore[attr-defined]
-        return table.to_pandas() if hasattr(self.given.get("docs"), "iloc") else table
-
-    def _read(self, source: Any, settings: InputSettings, labelled: bool) -> Corpus:
-        columns = ColumnSettings.among(vars(settings))
-        if _is_frame(source):
-            from nbspark.spark.corpus import frame_corpus
-
-            return frame_corpus(self.engine, source, columns)
-        if _is_table(source):
-            return table_corpus(self.engine, source, columns)
-        if not source and settings.table is None:
-            raise InputError("Give an INPUT: files, folders or globs, or --table.")
-        if self.is_spark:
-            from nbspark.spark.reading import read_corpus
-
-            return read_corpus(self.engine, source, settings, labelled=labelled)
-        if settings.table is not None or settings.where is not None:
-            raise InputError(_NEEDS_SPARK)
-        return read_files(self.engine, source, settings, labelled=labelled)
-
-    def _refuse_file_options(self) -> None:
+    def _refuse_file_options(self, source: Any) -> None:
         file_options = InputSettings.declared().keys() - ColumnSettings.declared().keys()
-        if not self._paths("gate") and (misplaced := sorted(file_options & self.given.keys())):
-            raise InputError(f"These options apply to files, not to a table or a DataFrame: {listed(misplaced)}.")
+        misplaced = file_options & self.given.keys() - ({"exact_labels"} if is_table(source) else set())
+        if misplaced and not self._paths("gate"):
+            raise InputError(f"These options apply to files, not to a table in memory: {listed(sorted(misplaced))}.")
 
     def _needed_session(self) -> Any:
         """The active session if the arguments need one, and None if they can do without."""
-        session = import_module("nbspark.spark.compat").active_session() if "pyspark.sql" in sys.modules else None
+        session = _active_session()
         paths = self._paths(*_INPUTS, *_OTHER_PATHS)
-        if any(name in self.given for name in _SPARK_ONLY) or any(map(is_remote, paths)):
+        if any(name in self.given for name in SPARK_OPTIONS) or any(map(is_remote, paths)):
             if session is None:
-                raise InputError(_NEEDS_SPARK)
+                raise InputError(NEEDS_SPARK)
             return session
         if session is None or self._prefers_spark:
             return session
         # On a cluster, a path with no scheme is on the cluster's file system.
         return session if any(_spark_engine(session).locate(path).local_path is None for path in paths) else None
 
-    def _inputs_and_model(self) -> list[Location]:
-        is_reachable = (lambda path: not is_remote(path)) if self._is_connect else (lambda _: True)
-        return [self.engine.locate(path) for path in self._paths(*_INPUTS, "model") if is_reachable(path)]
-
     def _paths(self, *names: str) -> list[str]:
         values = [self.given[name] for name in names if name in self.given]
-        listed_values = (item for value in values for item in (value if isinstance(value, list | tuple) else [value]))
-        return [os.fspath(value) for value in listed_values if isinstance(value, str | os.PathLike)]
+        items = (item for value in values for item in (value if isinstance(value, list) else [value]))
+        return [os.fspath(item) for item in items if isinstance(item, str | os.PathLike)]
 
-    @property
-    def _is_connect(self) -> bool:
-        return self.is_spark and import_module("nbspark.spark.compat").is_connect(self.engine.spark)  # type: ignore[attr-defined]
 
-    @property
-    def _output(self) -> OutputSettings:
-        return self.settings(OutputSettings)
+def _active_session() -> Any:
+    if "pyspark.sql" not in sys.modules:  # then there is none, and pyspark may not even be installed
+        return None
+    from nbspark.spark.compat import active_session
 
-    @property
-    def _spark_writing(self) -> Any:
-        return import_module("nbspark.spark.writing")
+    return active_session()
 
 
 def _spark_engine(session: Any) -> Engine:
-    from nbspark.spark.engine import SparkEngine
-
     if not hasattr(session, "createDataFrame"):
         raise InputError(f"spark= must be a SparkSession, not {type(session).__name__}.")
+    from nbspark.spark.engine import SparkEngine
+
     return SparkEngine(session)
 
 
-def _is_frame(docs: Any) -> bool:
-    return hasattr(type(docs), "mapInArrow")
-
-
-def _is_table(docs: Any) -> bool:
-    return isinstance(docs, pa.Table | pa.RecordBatch) or (hasattr(docs, "iloc") and hasattr(docs, "columns"))
-
-
 def _path_list(docs: Any) -> list[str]:
-    paths = [docs] if isinstance(docs, str | os.PathLike | Mapping) or not isinstance(docs, Iterable) else list(docs)
+    is_one = isinstance(docs, str | os.PathLike | Mapping) or not isinstance(docs, Iterable)
+    paths: list[Any] = [docs] if is_one else list(docs)
     for path in paths:
         if not isinstance(path, str | os.PathLike):
             raise InputError(

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from nbspark.api.backend import is_frame
 from nbspark.api.call import Call, PathName, Session
 from nbspark.errors import InputError
 from nbspark.model.classifier import Classifier
@@ -57,7 +58,7 @@ class Model(Classifier):
     ) -> "DataFrame":
         """The Spark DataFrame with the columns that `nbspark predict` adds. It is lazy, and works on streams."""
         options = dict(locals())
-        if not hasattr(type(docs), "mapInArrow"):
+        if not is_frame(docs):
             raise InputError(f"transform takes a Spark DataFrame, not {type(docs).__name__}. For others, use predict.")
         from nbspark.spark.scoring import transform
 

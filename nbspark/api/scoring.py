@@ -29,11 +29,10 @@ def evaluate(
     settings = call.settings(EvaluateSettings)
     classifier = _classifier(call, model, version)
     corpus = call.corpus()
-    about_run = call.notes | {"engine": call.engine.name}
     try:
-        return evaluating.evaluate(classifier, corpus, settings, call.protected()) | about_run
+        return evaluating.evaluate(classifier, corpus, settings, call.protected()) | call.summary
     except QualityError as error:
-        error.figures |= about_run
+        error.figures |= call.summary
         raise
 
 
@@ -64,15 +63,9 @@ def predict(
         raise InputError("--output or --output-table is required.")
     classifier = _classifier(call, model, version)
     predicting.check_prediction(classifier, settings)
-    call.check_output()
-    arguments = classifier, call.corpus(labelled=False), settings, destination, call.protected()
-    if call.is_spark:
-        from nbspark.spark import writing
-
-        summary = writing.predict(*arguments, table=call.given.get("table"))
-    else:
-        summary = predicting.predict(*arguments)
-    return summary | call.notes | {"engine": call.engine.name}
+    call.backend.check_output(call.protected())
+    corpus = call.corpus(labelled=False)
+    return call.backend.predict(classifier, corpus, settings, call.protected()) | call.summary
 
 
 def _classifier(call: Call, model: Classifier | PathName, version: int | None) -> Classifier:

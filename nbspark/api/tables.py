@@ -42,9 +42,7 @@ def count(
     corpus = call.corpus()
     with counting(corpus, call.token_settings(corpus)) as counted:
         pairs = counted.detached().counts.pairs(counted.classes)
-    if call.is_spark:
-        return pairs.to_frame()  # type: ignore[attr-defined]
-    return call.like_input(pa.Table.from_batches(pairs.collect(), pairs.schema))
+    return call.backend.result(pairs, docs)
 
 
 @explained()
@@ -69,7 +67,7 @@ def rank(
 ) -> Any:
     """The best terms of `docs`, or of the folder `model`, best first: term, score, counts and, for chi2, p_value."""
     call = Call(locals(), prefers_spark=docs is None)
-    return call.like_input(rank_terms(call)[0])
+    return call.backend.result(rank_terms(call)[0], docs)
 
 
 @explained()
@@ -87,7 +85,7 @@ def audit(
 ) -> Any:
     """The rows most probably mislabelled, worst first, with all their columns and the label that is suggested."""
     call = Call(locals())
-    return call.like_input(audit_rows(call)[0])
+    return call.backend.result(audit_rows(call)[0], docs)
 
 
 @explained()

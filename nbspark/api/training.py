@@ -181,5 +181,5 @@ def refit(
 
 
 def _model(call: Call, result: ModelResult, counted: CountedCorpus | None = None) -> Model:
-    run_summary = result.run_summary() | call.notes | {"engine": call.engine.name}
+    run_summary = result.run_summary() | call.summary
     return Model.of(result.classifier, result.stored, counted, run_summary)

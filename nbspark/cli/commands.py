@@ -181,8 +181,8 @@ def _list_rows(run: Run, function: str, show: Callable[[list[dict[str, Any]], st
     call = Call(keywords | {"docs": run.inputs})
     output = keywords.get("output") or keywords.get("output_table")
     if output:
-        call.check_output()
+        call.backend.check_output(call.protected())
     rows, files_read = getattr(tables, function)(call)
     if output:
-        call.write_table(rows, files_read)
+        call.backend.write_table(rows, [*call.protected(), *files_read])
     run.finish(rows.to_pylist(), lambda found: show(found, output))

@@ -42,4 +42,4 @@ class Gate:
 def _scores(figures: dict[str, Any]) -> GateScores:
     """Macro F1 covers just the classes that the documents have, so that a model is not marked down for knowing more."""
     f1_scores = [row["f1"] for row in figures["per_class"].values() if row["documents"]]
-    return GateScores(figures.get("micro_f1", figures.get("accuracy")), fmean(f1_scores or [0.0]))
+    return GateScores(figures["micro_f1" if "precision_at_1" in figures else "accuracy"], fmean(f1_scores or [0.0]))
