@@ -94,9 +94,8 @@ def _missing(cells: Sequence[str], required: Iterable[str]) -> list[str]:
 def _numbers(first: list[str], required: Mapping[str, str], path: str) -> list[str]:
     numbers = [str(number) for number in range(1, len(first) + 1)]
     missing = _missing(numbers, required)
-    if missing == ["text"] and len(first) == 1:  # an only column is the text
-        return ["text"]
-    if missing:
+    is_only_text = missing == ["text"] and len(first) == 1
+    if missing and not is_only_text:
         raise InputError(
             f"Column '{missing[0]}' not found. With --no-header, {path} has: {listed(numbers)}, from its first row "
             f"[{_shown_row(first)}]. Set {required[missing[0]]} to a number; if that row is a title, set --skip-rows."

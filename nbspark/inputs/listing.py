@@ -20,6 +20,7 @@ _NOT_DATA = re.compile(
 _DESCRIPTION = re.compile(r"(readme|licen[cs]e)([_-]\w+)?(\.(txt|md|rst|html?|pdf|docx?|rtf|\d[\w.]*))?", re.I)
 # Delta, Hudi and Iceberg keep deleted and uncommitted files, which only their logs tell from the others.
 _TABLE_LOGS = ("_delta_log", ".hoodie", "metadata")
+TABLE_LOG_GLOB = "{_delta_log,.hoodie,metadata/*.metadata.json}"  # the same, as Hadoop looks for them
 _ICEBERG_LOG = re.compile(r".*\.metadata\.json(\.gz)?")
 _MAX_ASKED_SINGLY = 8  # files in one folder
 
@@ -96,7 +97,7 @@ class Listing:
         """`target` is where the folder really is, and `above` where the folders on the way to it really are."""
         entries = sorted(folder.entries())
         if log := _table_log(folder, [entry.name for entry in entries]):
-            raise _in_table(folder, log)
+            raise in_table(folder, log)
         entries = [entry for entry in entries if self._admits(folder / entry.name)]
         is_loose = not inside and any(entry.is_folder for entry in entries)
         for entry in entries:
@@ -121,7 +122,7 @@ class Listing:
             if folder in self._outside_tables:
                 return
             if log := _table_log_in(folder):
-                raise _in_table(folder, log)
+                raise in_table(folder, log)
             self._outside_tables.add(folder)
 
     def _drop_repeats(self) -> None:
@@ -186,7 +187,7 @@ def _table_log(folder: Location, names: Sequence[str]) -> str | None:
     return None
 
 
-def _in_table(root: Location, log: str) -> InputError:
+def in_table(root: Location | str, log: str = "Delta, Hudi or Iceberg") -> InputError:
     return InputError(
         f"{printable(str(root))} is a table with a log ({log}), and its files may hold deleted rows. "
         "Read it with --table, and pick rows with --where."

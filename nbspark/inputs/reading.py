@@ -15,11 +15,12 @@ from nbspark.inputs import scanning
 from nbspark.inputs.columnar import unlabelled_number
 from nbspark.inputs.compression import explained_for
 from nbspark.inputs.corpus import BAD_ROWS, Corpus
-from nbspark.inputs.formats import COLUMNAR_FORMATS, READERS, TYPED_FORMATS, look_at_each, sources_of
+from nbspark.inputs.folders import sources_of
+from nbspark.inputs.formats import COLUMNAR_FORMATS, JSON_FORMATS, READERS, TYPED_FORMATS, look_at_each
 from nbspark.inputs.json_syntax import is_json_lines
 from nbspark.inputs.layout import Layout
 from nbspark.inputs.listing import Listing
-from nbspark.inputs.schemas import JSON_FORMATS, full_schema, path_schema, wanted_schema
+from nbspark.inputs.schemas import full_schema, path_schema, wanted_schema
 from nbspark.inputs.sources import SPLIT_BYTES, ReadOptions, Source
 from nbspark.options.inputs import ColumnSettings, InputSettings
 
@@ -44,6 +45,8 @@ class FileCorpus(Corpus):
         self.request = request
         self.listing = listing
         self.peeked = self._peek()
+        if request.settings.no_header and all(schema.names == ["1"] for _, schema in self.peeked):
+            self.request = replace(request, settings=replace(request.settings, text_col=("1",)))
         self.from_paths = path_schema(sources, request.settings)
         super().__init__(engine, self._layout())
 
@@ -94,8 +97,7 @@ class FileCorpus(Corpus):
         return self._scan(self._rows_work(self.schema), self.schema, self.sources, in_order=True)
 
     def json_lines(self, reserved: Collection[str] = ()) -> Dataset | None:
-        """Not where paths add columns, which the lines lack."""
-        if any(source.format not in JSON_FORMATS or source.constants for source in self.sources):
+        if any(source.format not in JSON_FORMATS for source in self.sources):
             return None
         if not all(look_at_each(partial(is_json_lines, request=self.request), self._may_be_arrays())):
             return None

@@ -51,7 +51,8 @@ def rows(
 def json_lines(request: ReadOptions, layout: Layout, reserved: Collection[str], sources: Iterable[Source]) -> Batches:
     for source in sources:
         for batch in _good_rows(json_records.read_lines(source, request, reserved), source, request):
-            yield pa.RecordBatch.from_pydict({"record": batch[json_records.RECORD], "text": layout.text_of(batch)})
+            lines = json_records.with_keys(batch[json_records.RECORD], source.constants)
+            yield pa.RecordBatch.from_pydict({"record": lines, "text": layout.text_of(batch)})
 
 
 def bad_rows(request: ReadOptions, sources: Iterable[Source]) -> Batches:

@@ -7,13 +7,11 @@ from contextlib import suppress
 import pyarrow as pa
 
 from nbspark.inputs.columns import field_at, header_key, path_to, unique_names
-from nbspark.inputs.formats import COLUMNAR_FORMATS
+from nbspark.inputs.formats import COLUMNAR_FORMATS, JSON_FORMATS
 from nbspark.inputs.json_types import storable
 from nbspark.inputs.sources import Source
 from nbspark.inputs.widening import FITS_DOUBLE, common_schema, is_list, plain_type
 from nbspark.options.inputs import InputSettings
-
-JSON_FORMATS = ("json", "jsonl")
 
 
 def path_schema(sources: Sequence[Source], settings: InputSettings) -> pa.Schema:

@@ -134,3 +134,14 @@ def test_records_come_as_they_were_written(save, corpus, records):
     with pytest.raises(InputError, match=r"already has: p\. Set --prefix"):
         files.json_lines(["p"]).collect()
     assert corpus(save("b.json", '[{"text": "x"}]'), labelled=False).json_lines() is None
+
+
+def test_records_gain_the_columns_of_their_folders(save, corpus, records, tmp_path):
+    save("in/day=1/a.jsonl", '{"text":"day"}\n{ }\n{"text":"x","day":3}')
+    found = [json.loads(row["record"]) for row in records(corpus(tmp_path / "in", labelled=False).json_lines())]
+    assert found == [{"text": "day", "day": "1"}, {"day": "1"}, {"text": "x", "day": 3}]
+
+
+def test_the_only_column_of_a_file_with_no_header_is_the_text(save, corpus, records):
+    files = corpus(save("a.csv", "x\n"), labelled=False, no_header=True)
+    assert (records(files.rows()), files.columns.text_col) == ([{"1": "x"}], ("1",))

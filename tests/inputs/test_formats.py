@@ -119,6 +119,8 @@ def test_folder_per_class(tmp_path, save, parse):
     assert rows[0]["path"] == str(tmp_path / "b" / "license.txt")
     assert labelled(parse(tmp_path / "b")) == [("b", "x")]
     assert labelled(parse(tmp_path / "b", labelled=False)) == [(None, "x")]
+    both = parse(tmp_path / "b", tmp_path / "体育", labelled=False, encoding="gbk")
+    assert [row["label"] for row in both] == ["b", "体育", "体育"]
 
 
 def test_deeper_folders_leave_the_class_unclear(tmp_path, save, parse):

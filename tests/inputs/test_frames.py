@@ -12,12 +12,13 @@ from pyarrow import parquet
 import nbspark
 from nbspark.errors import InputError
 from nbspark.inputs import reading
+from nbspark.inputs.sources import ReadOptions
 from nbspark.options.inputs import ColumnSettings, InputSettings
 from nbspark.spark.compat import is_connect
 from nbspark.spark.corpus import frame_corpus, rows_behind
 from nbspark.spark.engine import SparkEngine
 from nbspark.spark.failures import explained
-from nbspark.spark.reading import fetching, read_corpus
+from nbspark.spark.reading import fetching, native, read_corpus
 
 
 def rows(frame, *names):
@@ -267,3 +268,17 @@ def test_a_frame_that_was_read_leads_back_to_its_files(spark, save, records):
     plain = nbspark.read(spark, path, text_col="body", label_col="tags")
     assert records(rows_behind(plain)) == [row.asDict() for row in plain.collect()]
     assert rows_behind(frame) is None and rows_behind(plain.limit(1)) is None
+
+
+@pytest.mark.core
+def test_parquet_that_a_connect_client_cannot_list(spark, save, tmp_path):
+    def load(*names):
+        paths = [f"file:{tmp_path}/{name}" for name in names]
+        return native.load_unlisted(spark, paths, ReadOptions(InputSettings(format="parquet"), labelled=True))
+
+    save_parquet(tmp_path / "a/day=1/a.parquet", text=["x"], label=[1])
+    save_parquet(tmp_path / "b.parquet", TEXT=["y"], label=["b"])
+    assert rows(load("a", "b.parquet")) == [("1", "x"), ("b", "y")]
+    save("a/_delta_log/0.json", "{}")
+    with pytest.raises(InputError, match="--table"):
+        load("a/day=1")

@@ -20,14 +20,17 @@ from pyspark.sql import functions as F
 
 from nbspark.errors import InputError, NbsparkError, printable
 from nbspark.files.locations import Location, canonical, is_remote
+from nbspark.inputs.formats import look_at_each
 from nbspark.inputs.sources import Source
 from nbspark.spark.partitioning import key_for_each_partition
 from nbspark.spark.reading.native import fewest_paths, file_path, is_hidden, union
 
 MAX_WHOLE_BYTES = 2**26
-MAX_WHOLE_ZSTD_BYTES = 2**31 - 2**20  # the text source would unpack zstd, with a native library that many clusters lack
+_NEVER_SPLIT = (".gz", ".zst")  # by the text source, which unpacks them
 MAX_SCANS = 200  # Spark is slow to plan a union of more
-WHOLE, JOINED = -2, -1  # in the column `block`, which otherwise holds where a stretch of JSON Lines starts
+# The column `block` holds where a stretch of JSON Lines starts, or else one of these.
+WHOLE = -2  # the piece is the whole file
+JOINED = -1  # the pieces are all the lines of the file
 
 
 class Fetcher:
@@ -40,22 +43,22 @@ class Fetcher:
     def in_any_order(self, sources: Sequence[Source], can_split: Callable[[Source], bool]) -> DataFrame:
         """With no shuffle. Files for which `can_split` holds are JSON Lines, which several tasks may share."""
         present = [source for source in sources if not _is_fetched(source)]
-        whole = [source for source in sources if _is_fetched(source) and _comes_whole(source)]
-        large = [source for source in sources if _is_fetched(source) and not _comes_whole(source)]
-        gzipped = [source for source in large if source.name.endswith(".gz")]  # which Spark never splits
-        shared = [source for source in large if not source.name.endswith(".gz") and can_split(source)]
-        taken = {source.name for source in (*gzipped, *shared)}
+        whole = [source for source in sources if _is_fetched(source) and source.size <= MAX_WHOLE_BYTES]
+        large = [source for source in sources if _is_fetched(source) and source.size > MAX_WHOLE_BYTES]
+        unsplit = [source for source in large if source.name.endswith(_NEVER_SPLIT)]
+        shared = [source for source in large if not source.name.endswith(_NEVER_SPLIT) and can_split(source)]
+        taken = {source.name for source in (*unsplit, *shared)}
         frames = [self._one(source) for source in large if source.name not in taken]
         frames += [self._names(present)] if present else []
         frames += [self._whole(whole)] if whole else []
-        frames += [self._lines(gzipped).withColumn("block", F.lit(JOINED))] if gzipped else []
+        frames += [self._lines(unsplit).withColumn("block", F.lit(JOINED))] if unsplit else []
         frames += [self._lines(shared)] if shared else []
         return union(frames)
 
     def in_order(self, groups: Sequence[Sequence[Source]]) -> DataFrame:
         """A partition for each group. Spark reads the largest file first, so very many must be shuffled into order."""
         if len(groups) <= MAX_SCANS and all(len(group) == 1 for group in groups):
-            return union([self._one(source) for (source,) in groups])
+            return union(look_at_each(self._one, [source for (source,) in groups]))
         keys = key_for_each_partition(len(groups))
         places = [(canonical(source.name), key) for key, group in zip(keys, groups, strict=True) for source in group]
         rows = [(name, key, number) for number, (name, key) in enumerate(places)]
@@ -69,7 +72,7 @@ class Fetcher:
         """One partition."""
         if not _is_fetched(source):
             return self._names([source])
-        if _comes_whole(source):
+        if source.size <= MAX_WHOLE_BYTES:
             return self._whole([source])
         lines = self._lines([source]).coalesce(1).sortWithinPartitions("block", "position")
         return lines.withColumn("block", F.lit(JOINED))
@@ -126,10 +129,6 @@ def _columns(file: Column, block: Column, piece: Column) -> list[Column]:
 
 def _is_fetched(source: Source) -> bool:
     return is_remote(source.name) and source.size > 0  # Spark gives nothing for an empty file
-
-
-def _comes_whole(source: Source) -> bool:
-    return source.size <= (MAX_WHOLE_ZSTD_BYTES if source.name.endswith((".zst", ".zstd")) else MAX_WHOLE_BYTES)
 
 
 def _nothing() -> io.BufferedReader:

@@ -10,10 +10,10 @@ from nbspark.engine.seam import Dataset
 from nbspark.files.locations import is_remote
 from nbspark.inputs import json_records, scanning
 from nbspark.inputs.columns import path_to
+from nbspark.inputs.formats import JSON_FORMATS
 from nbspark.inputs.layout import Layout
 from nbspark.inputs.listing import InputFile
 from nbspark.inputs.reading import FileCorpus
-from nbspark.inputs.schemas import JSON_FORMATS
 from nbspark.inputs.sources import SPLIT_BYTES, Source
 from nbspark.inputs.widening import plain_type
 from nbspark.spark.datasets import SparkDataset
@@ -58,7 +58,7 @@ class SparkFileCorpus(FileCorpus):
         return native.load(self.engine.spark, files, schema, *more)
 
     def frame(self, schema: pa.Schema, *, in_order: bool) -> DataFrame:
-        """Some columns of `rows`, with the labels cleaned. Many remote files come in any order, which is far quicker."""
+        """Some columns of `rows`, with the labels cleaned. Many remote files come in any order, to save time."""
         is_few = len(self.sources) <= MAX_FILES_IN_ORDER
         in_order = in_order and (is_few or not self.is_remote)
         if self._can_read_natively(schema, self.surveys) and (is_few or not in_order):

@@ -1,8 +1,11 @@
 """Parquet and ORC through Spark's own readers, which split large remote files and skip what a filter rules out."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import reduce
+from itertools import accumulate
 
 import pyarrow as pa
 from py4j.protocol import Py4JJavaError
@@ -15,7 +18,7 @@ from nbspark.errors import EmptyInputError, InputError, printable
 from nbspark.files.locations import Location, unglobbed
 from nbspark.inputs.columns import find_path, header_key
 from nbspark.inputs.compression import COMPRESSED_SUFFIX
-from nbspark.inputs.listing import InputFile
+from nbspark.inputs.listing import TABLE_LOG_GLOB, InputFile, in_table
 from nbspark.inputs.sources import ReadOptions, Source
 from nbspark.inputs.widening import common_schema, plain_type, with_leaves
 from nbspark.spark.corpus import arrow_schema, column
@@ -116,6 +119,7 @@ def _load_unlisted(spark: SparkSession, path: str, request: ReadOptions) -> Data
             f"Spark Connect reads only Parquet and ORC from {path}. Set --format if it is one of them; otherwise "
             "use --table, a path that client and server both mount, or spark-submit."
         )
+    _refuse_tables(spark, path)
     try:
         frame = analysed(spark.read.format(name).option("mergeSchema", True).load(path))
     except (PySparkException, Py4JJavaError) as error:
@@ -126,3 +130,12 @@ def _load_unlisted(spark: SparkSession, path: str, request: ReadOptions) -> Data
     for wanted, flag in request.settings.flags(request.labelled).items():
         find_path(arrow_schema(frame), wanted, flag, printable(path))
     return frame
+
+
+def _refuse_tables(spark: SparkSession, path: str) -> None:
+    """Loading a path fails if nothing is there, which is all that a Connect client can learn of a folder."""
+    store, names = re.findall(r"^(\w+:(?://[^/]*)?)?(.*)", path.rstrip("/"), re.S)[0]
+    for folder in accumulate(names.split("/"), lambda above, name: f"{above}/{name}"):
+        with suppress(PySparkException, Py4JJavaError):
+            analysed(spark.read.format("binaryFile").load(f"{store}{folder}/{TABLE_LOG_GLOB}"))
+            raise in_table(f"{store}{folder}")
