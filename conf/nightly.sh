@@ -16,5 +16,6 @@ run() {
 }
 
 # If the new model is worse on the gate, nothing goes live, and status 3 stops the night here.
-run update "$input" --batch "$day" --allow-empty --keep-last "${KEEP_LAST:-90}" --gate "$gate"
+run update "$input" --batch "$day" --allow-empty --keep-last "${KEEP_LAST:-90}" \
+  --gate "$gate" ${MAX_DROP:+--max-drop "$MAX_DROP"}
 run prune --keep 7

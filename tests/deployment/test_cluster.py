@@ -124,6 +124,16 @@ def test_a_model_on_the_drivers_own_disk_is_refused(cluster, tmp_path):
     assert done.returncode == 1 and "every executor share" in done.stdout and not (cluster.private / "m").exists()
 
 
+def test_an_output_on_the_drivers_own_disk_is_refused(cluster, tmp_path):
+    if not cluster.hidden:
+        pytest.skip("needs the right to make a mount namespace")
+    model = ROOT / "tests/fixtures/format-1/exported.nbspark"
+    job = ROOT / "jobs/predict.py", f"{cluster.store}/small.parquet", "--model", model
+    done = run(*job, "--output", cluster.private / "scores.csv", program=cluster.submit, cwd=tmp_path)
+    assert done.returncode == 2 and "do not share" in done.stdout, done.stdout[-2000:]
+    assert [path.name for path in cluster.private.iterdir()] == ["store"]
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [([], "Python lacks 'nbspark'"), (["--conf=spark.pyspark.python=/no/python"], "cannot run '/no/python'")],
