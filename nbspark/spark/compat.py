@@ -1,16 +1,29 @@
 """The differences between Spark 3.5, Spark 4 and Spark Connect."""
 
 from collections.abc import Callable
+from inspect import signature
 from typing import Any
 
 import pyarrow as pa
 import pyspark
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import to_arrow_type
+from pyspark.sql.types import DataType, StructType
 from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import DataType
 
 MAX_BELIEVED_BYTES = 2**47  # Spark's planner gives a larger size where it has no idea
+
+
+def arrow_type(kind: DataType) -> pa.DataType:
+    """Later versions of Spark must be told the zone of a timestamp. Earlier ones take UTC."""
+    zone: dict[str, Any] = {"timezone": "UTC"} if "timezone" in signature(to_arrow_type).parameters else {}
+    return to_arrow_type(kind, **zone)
+
+
+def arrow_fields(schema: StructType) -> pa.Schema:
+    return pa.schema(pa.field(field.name, arrow_type(field.dataType), field.nullable) for field in schema)
 
 
 def is_connect(spark: SparkSession) -> bool:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.pandas.types import to_arrow_type
 from pyspark.sql.types import DataType, StructType
 
 from nbspark.engine.seam import Dataset, Engine
@@ -17,6 +16,7 @@ from nbspark.inputs.corpus import Corpus
 from nbspark.inputs.layout import Layout
 from nbspark.labels.spelling import LabelType
 from nbspark.options.inputs import ColumnSettings
+from nbspark.spark.compat import arrow_type
 from nbspark.spark.frames import from_frame
 
 # Keys of a label column's metadata, for each way to match spellings other than "plain".
@@ -117,7 +117,7 @@ def arrow_schema(frame: DataFrame) -> pa.Schema:
 def _arrow_type(kind: DataType) -> pa.DataType:
     """A type that Arrow lacks matters only if its column is used, and then an empty struct is refused."""
     with suppress(TypeError, NotImplementedError):
-        return to_arrow_type(kind)
+        return arrow_type(kind)
     fields = kind.fields if isinstance(kind, StructType) else []
     return pa.struct((field.name, _arrow_type(field.dataType)) for field in fields)
 

@@ -10,12 +10,12 @@ import pyarrow as pa
 from pyspark import TaskContext
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
 from nbspark.engine.seam import Batches, Dataset, NumberedStep, Step
 from nbspark.files.locations import Location
-from nbspark.spark.compat import collect_arrow, estimated_bytes, runs_here
+from nbspark.spark.compat import arrow_fields, collect_arrow, estimated_bytes, runs_here
 from nbspark.spark.failures import explained
 from nbspark.spark.partitioning import key_for_each_partition
 
@@ -51,7 +51,7 @@ class SparkDataset(Dataset):
 
     @cached_property
     def schema(self) -> pa.Schema:  # type: ignore[override]
-        return to_arrow_schema(self._frame.schema)
+        return arrow_fields(self._frame.schema)
 
     @cached_property
     def input_size(self) -> int:  # type: ignore[override]
@@ -70,7 +70,7 @@ class SparkDataset(Dataset):
             return self._frame
         step = self._step
         spark_schema = spark_schema or from_arrow_schema(self.schema, prefer_timestamp_ntz=True)
-        wire_schema = to_arrow_schema(spark_schema)
+        wire_schema = arrow_fields(spark_schema)
 
         def run(batches: Batches) -> Iterator[pa.RecordBatch]:
             context = TaskContext.get()
