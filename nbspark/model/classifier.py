@@ -14,7 +14,7 @@ from nbspark.counts.table import Counts
 from nbspark.errors import InputError
 from nbspark.model import explanation, weights_file
 from nbspark.model.calibration import to_probabilities
-from nbspark.model.decisions import decide_class, decide_labels
+from nbspark.model.decisions import decide_class, decide_labels, likeliest_first
 from nbspark.model.likelihoods import likelihoods, most_telling_terms
 from nbspark.model.linear import find_winners
 from nbspark.model.metadata import ModelMetadata
@@ -197,10 +197,9 @@ class Classifier:
         if not self.is_multilabel:
             return [labels[number] for number in self.decide(scored).tolist()]
         probabilities = self.probabilities(scored)
-        documents, numbers = np.nonzero(self.decide(scored, probabilities))
-        order = np.lexsort((-probabilities[documents, numbers], documents))
+        documents, numbers = likeliest_first(self.decide(scored, probabilities), probabilities)
         lists: list[list[Any]] = [[] for _ in probabilities]
-        for document, number in zip(documents[order].tolist(), numbers[order].tolist(), strict=True):
+        for document, number in zip(documents.tolist(), numbers.tolist(), strict=True):
             lists[document].append(labels[number])
         return lists
 

@@ -46,3 +46,10 @@ def decide_labels(
         positive = classes.index[point.positive]
         decisions[:, positive] = probabilities[:, positive] >= point.threshold
     return decisions
+
+
+def likeliest_first(decisions: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The document and the class of each label that was given, with each document's likeliest label first."""
+    documents, classes = np.nonzero(decisions)
+    order = np.lexsort((-probabilities[documents, classes], documents))
+    return documents[order], classes[order]

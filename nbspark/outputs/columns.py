@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from nbspark.errors import InputError, listed
 from nbspark.model.classifier import Classifier, Scored
+from nbspark.model.decisions import likeliest_first
 from nbspark.options.outputs import PredictSettings
 from nbspark.text.strings import offsets_from
 
@@ -93,9 +94,10 @@ class PredictionColumns:
         """Keep only what the columns need, since documents × classes can be large."""
         documents = len(probabilities)
         decisions = classifier.decide(scored, probabilities)
-        rows, classes = (
-            _best_first(decisions, probabilities) if classifier.is_multilabel else (np.arange(documents), decisions)
-        )
+        if classifier.is_multilabel:
+            rows, classes = likeliest_first(decisions, probabilities)
+        else:
+            rows, classes = np.arange(documents), decisions
         chances = probabilities[rows, classes]
         is_sure = chances >= self.settings.threshold
         label_counts = np.bincount(rows[is_sure], minlength=documents)
@@ -149,13 +151,6 @@ class _Block(NamedTuple):
     top_probabilities: np.ndarray
     all_probabilities: np.ndarray  # [documents, classes], with --probabilities
     kept_probabilities: np.ndarray  # [documents, classes that --keep names]
-
-
-def _best_first(decisions: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The row and the class of each label that was given, with each row's likeliest label first."""
-    rows, classes = np.nonzero(decisions)
-    order = np.lexsort((-probabilities[rows, classes], rows))
-    return rows[order], classes[order]
 
 
 def _row_offsets(matrix: np.ndarray) -> np.ndarray:
