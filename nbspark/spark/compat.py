@@ -8,10 +8,8 @@ import pyarrow as pa
 import pyspark
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
-from pyspark.sql.pandas.types import to_arrow_type
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_type
 from pyspark.sql.types import DataType, StructType
-from pyspark.sql.pandas.types import from_arrow_schema
-from pyspark.sql.types import DataType
 
 MAX_BELIEVED_BYTES = 2**47  # Spark's planner gives a larger size where it has no idea
 
