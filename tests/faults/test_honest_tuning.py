@@ -70,8 +70,8 @@ def test_a_small_model_that_is_updated_ends_as_good_as_one_training(call):
     rows = echoed(topical(4000, **MANY))
     tests = echoed(topical(3000, seed=1, **MANY))
     call("train", write("all.csv", rows), "--model", "once")
-    call("train", write("a.csv", rows[:120]), "--model", "m")
-    call("update", write("b.csv", rows[120:]), "--model", "m")
+    call("train", write("a.csv", rows[:90]), "--model", "m")
+    call("update", write("b.csv", rows[90:]), "--model", "m")
     assert accuracy(nbspark.load("m"), tests) > accuracy(nbspark.load("once"), tests) - 0.01
     assert calibration_error(nbspark.load("m"), tests) <= 0.05
 
@@ -87,7 +87,6 @@ def test_printed_figures_are_those_of_the_version_or_name_another(call):
 
 
 def test_dropping_rare_terms_keeps_probabilities_usable(call):
-    shape = {"signal": 0.1, "length": 40}
-    call("train", write("a.csv", echoed(topical(800, **shape))), "--model", "m")
+    call("train", write("a.csv", echoed(topical(2000, **MANY))), "--model", "m")
     call("refit", "--model", "m", "--min-docs", 2)
-    assert calibration_error(nbspark.load("m"), echoed(topical(1500, seed=1, **shape))) < 0.08
+    assert calibration_error(nbspark.load("m"), echoed(topical(2000, seed=1, **MANY))) < 0.06

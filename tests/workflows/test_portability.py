@@ -41,7 +41,10 @@ def test_a_released_model_scores_as_it_did(fixture):
     for path in (fixture / "model", fixture / "exported.nbspark"):
         model = nbspark.load(path)
         assert model.labels == expected["labels"]
-        np.testing.assert_allclose(model.predict_proba(expected["texts"]), expected["probabilities"], atol=1e-12)
+        tolerance = 1e-5 if model.summary["refined"] else 1e-12  # a refinement's weights are 32-bit
+        np.testing.assert_allclose(model.predict_proba(expected["texts"]), expected["probabilities"], atol=tolerance)
+        if "predictions" in expected:
+            assert model.predict(expected["texts"]) == expected["predictions"]
 
 
 @pytest.fixture

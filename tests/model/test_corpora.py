@@ -11,19 +11,21 @@ from sklearn.preprocessing import LabelBinarizer
 import nbspark
 from nbspark.options.model import VARIANTS
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module", params=["20news", "thucnews"])
-def corpus(request, spark, shared, tmp_path_factory):
+def corpus(request, shared, tmp_path_factory):
     folder, model = shared / "corpora" / request.param, tmp_path_factory.mktemp("model")
     train, test = (pq.read_table(folder / f"{split}.parquet").to_pydict() for split in ("train", "test"))
-    tokenize = nbspark.train(nbspark.read(spark, folder / "train.parquet"), model=model).tokenize
+    tokenize = nbspark.train(folder / "train.parquet", model=model).tokenize
     return model, train["label"], test["text"], *reference.matrices(train["text"], test["text"], tokenize)
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_every_variant_equals_scikit_learn(spark, corpus, variant):
+def test_every_variant_equals_scikit_learn(corpus, variant):
     folder, labels, texts, train, test, _ = corpus
-    ours = nbspark.refit(folder, variant=variant, alpha=0.1, calibrate=False, spark=spark)
+    ours = nbspark.refit(folder, variant=variant, alpha=0.1, calibrate=False, spark=reference.LOCAL)
     theirs, matrix = reference.scikit_learn(variant, 0.1, train, labels, test)
     known = test.getnnz(axis=1) > 0  # elsewhere the complement variants give the prior, by design
     assert np.abs(ours.predict_proba(texts) - theirs.predict_proba(matrix))[known].max() < 1e-9
@@ -31,11 +33,12 @@ def test_every_variant_equals_scikit_learn(spark, corpus, variant):
 
 
 @pytest.mark.parametrize("by", ["chi2", "mi"])
-def test_statistics_equal_scipy_and_scikit_learn(spark, corpus, by):
+def test_statistics_equal_scipy_and_scikit_learn(corpus, by):
     folder, labels, _, train, _, terms = corpus
     members = LabelBinarizer().fit_transform(labels)
     holding, sizes = train.sign().T @ members, members.sum(axis=0)
-    ours = {row.term: row.score for row in nbspark.rank(model=folder, by=by, top=len(terms), spark=spark).collect()}
+    ranked = nbspark.rank(model=folder, by=by, top=len(terms), spark=reference.LOCAL).to_pylist()
+    ours = {row["term"]: row["score"] for row in ranked}
     assert ours.keys() == set(terms)
     for row in [*np.argsort(-holding.sum(axis=1))[:500], *np.random.default_rng(0).choice(len(terms), 1500)]:
         table = np.array([holding[row], sizes - holding[row]])
@@ -47,8 +50,8 @@ def test_statistics_equal_scipy_and_scikit_learn(spark, corpus, by):
 
 
 @pytest.mark.parametrize(("ngrams", "published"), [(1, 83.55), (2, 86.59)])
-def test_wang_and_manning(spark, shared, ngrams, published):
-    train, test = (nbspark.read(spark, shared / "corpora" / "imdb" / f"{split}.parquet") for split in ("train", "test"))
+def test_wang_and_manning(shared, ngrams, published):
+    train, test = (shared / "corpora" / "imdb" / f"{split}.parquet" for split in ("train", "test"))
     model = nbspark.train(
         train, variant="binary", alpha=1, tokenizer="whitespace", keep_case=True, ngrams=ngrams, calibrate=False
     )
