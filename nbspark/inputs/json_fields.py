@@ -28,7 +28,6 @@ class WantedFields:
         self.path = printable(source.name)
         self.reserved = reserved
         self.label = path_to(top, request.settings.label_col)
-        self.takes_lists = request.settings.label_sep is not None
         paths = (find_path(top, name, flag, self.path) for name, flag in request.required(source).items())
         self.fields = {path: field_at(top, path) for path in paths}
         self.schema = pa.schema([*_nested(self.fields), *((name, pa.null()) for name in reserved)])
@@ -66,11 +65,6 @@ class WantedFields:
         values = [self._value_at(record, path) for record in found]
         expected = self.fields[path]
         if path == self.label and any(isinstance(value, list) for value in values):
-            if not (is_list(expected.type) or self.takes_lists):
-                raise InputError(
-                    f"{self.path} starts with single labels and goes on with lists of them. Write every label as a "
-                    "list, or set --label-sep to a character that no label holds."
-                )
             values = as_lists(values)
             expected = expected if is_list(expected.type) else expected.with_type(pa.list_(pa.string()))
         kind = common_field(expected, field_of(expected.name, values), mixed_as_text=True).type

@@ -17,7 +17,7 @@ from nbspark.inputs.json_syntax import Record, Records, is_json_lines, parse_lin
 from nbspark.inputs.json_types import array_of, field_of
 from nbspark.inputs.sources import BadRow, Parsed, Reader, ReadOptions, Source, strings, whole_characters
 from nbspark.inputs.spans import line_spans, strings_at
-from nbspark.inputs.widening import common_field
+from nbspark.inputs.widening import common_field, is_list, with_label_lists
 
 RECORD = "\0record"  # the column that holds each line as it came; no key of a user's is named so
 _KEYS = b"nbspark.keys"  # in the metadata of a schema: the key that each column comes from
@@ -111,7 +111,8 @@ def _typed(found: Records, source: Source, request: ReadOptions, *, stops_early:
             continue
         for key, values in _values_by_key(batch, request):
             field = field_of(whole_characters(key), values)
-            fields[key] = common_field(fields.get(key, field), field, mixed_as_text=True)
+            earlier, field = with_label_lists([fields.get(key, field), field], request.settings.label_col)
+            fields[key] = common_field(earlier, field, mixed_as_text=True)
         seen += len(batch)
         if stops_early and (seen > _MAX_PEEKED_RECORDS or _has_values(pa.schema(fields.values()), required)):
             break
@@ -148,5 +149,8 @@ def _all_columns(batch: list[Record], schema: pa.Schema, request: ReadOptions) -
     by_key = dict(_values_by_key(batch, request))
     absent = [None] * len(batch)
     keys = json.loads(schema.metadata[_KEYS])
-    columns = [array_of(by_key.get(key, absent), kind) for key, kind in zip(keys, schema.types, strict=True)]
+    columns = []
+    for key, kind in zip(keys, schema.types, strict=True):
+        values = by_key.get(key, absent)
+        columns.append(array_of(as_lists(values) if is_list(kind) else values, kind))
     return pa.record_batch(columns, names=schema.names)

@@ -110,6 +110,11 @@ class Layout:
         if is_bytes(labels.type):
             labels = _decode(labels, name)
         spelled = spell(self.clean_labels(labels))
+        if is_list(spelled.type) and not self.label_type.is_list:
+            raise InputError(
+                f"Column {name!r} starts with single labels and goes on with lists of them. Write every label as a "
+                "list, or set --label-sep to a character that no label holds."
+            )
         if not self.label_type.is_list:
             return spelled
         if is_list(spelled.type):

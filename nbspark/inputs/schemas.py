@@ -3,6 +3,7 @@
 import datetime
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import compress
 
 import pyarrow as pa
 
@@ -10,7 +11,7 @@ from nbspark.inputs.columns import field_at, header_key, path_to, unique_names
 from nbspark.inputs.formats import COLUMNAR_FORMATS, JSON_FORMATS
 from nbspark.inputs.json_types import storable
 from nbspark.inputs.sources import Source
-from nbspark.inputs.widening import FITS_DOUBLE, common_schema, is_list, plain_type
+from nbspark.inputs.widening import FITS_DOUBLE, common_schema, plain_type, with_label_lists
 from nbspark.options.inputs import InputSettings
 
 
@@ -41,28 +42,27 @@ def wanted_schema(
     for schema in (*(_renamed(schema, settings) for schema in schemas), from_paths):
         for path in filter(None, (path_to(schema, name) for name in settings.flags(labelled))):
             fields.append(pa.field(".".join(path), plain_type(field_at(schema, path).type), metadata=FITS_DOUBLE))
-    labels = [field for field in fields if header_key(field.name) == header_key(settings.label_col)]
-    if any(is_list(field.type) for field in labels):  # a single label is then a list of one
-        fields = [
-            one.with_type(pa.list_(one.type)) if one in labels and not is_list(one.type) else one for one in fields
-        ]
-    return common_schema(pa.schema([field]) for field in fields)
+    return common_schema(pa.schema([field]) for field in with_label_lists(fields, settings.label_col))
 
 
 def full_schema(
     surveyed: Sequence[tuple[Source, pa.Schema]], from_paths: pa.Schema, settings: InputSettings
 ) -> pa.Schema:
     """Every column, in the order first met. JSON values that disagree in shape become text, and others are refused."""
-    schemas = [(source.format in JSON_FORMATS, _renamed(schema, settings)) for source, schema in surveyed]
-    of_json = common_schema((schema for is_json, schema in schemas if is_json), mixed_as_text=True)
-    order = [pa.schema((name, pa.null()) for name in schema.names) for _, schema in schemas]
-    others = [schema for is_json, schema in schemas if not is_json]
-    typed_elsewhere = {header_key(field.name) for schema in others for field in schema}
-    fields = [
-        one if header_key(one.name) in typed_elsewhere and one.type == pa.null() else storable(one) for one in of_json
-    ]
-    schema = common_schema([*order, pa.schema(fields), *others, from_paths])
-    return pa.schema(map(_without_metadata, schema))
+    schemas = [_renamed(schema, settings) for _, schema in surveyed]
+    is_json = [source.format in JSON_FORMATS for source, _ in surveyed]
+    others = list(compress(schemas, (not one for one in is_json)))
+    of_json = _json_schema(compress(schemas, is_json), others, settings)
+    in_order = [pa.schema((name, pa.null()) for name in schema.names) for schema in schemas]
+    return pa.schema(map(_without_metadata, common_schema([*in_order, of_json, *others, from_paths])))
+
+
+def _json_schema(schemas: Iterable[pa.Schema], others: Sequence[pa.Schema], settings: InputSettings) -> pa.Schema:
+    """A key that is always null takes its type from the files of other formats, if they have it."""
+    fields = with_label_lists([field for schema in schemas for field in schema], settings.label_col)
+    common = common_schema((pa.schema([field]) for field in fields), mixed_as_text=True)
+    elsewhere = {header_key(name) for schema in others for name in schema.names}
+    return pa.schema(storable(one) for one in common if one.type != pa.null() or header_key(one.name) not in elsewhere)
 
 
 def with_shared_types(own: pa.Schema, full: pa.Schema, settings: InputSettings) -> pa.Schema:

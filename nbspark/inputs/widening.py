@@ -1,6 +1,6 @@
 """How a column passes through when files disagree on its type: unchanged, widened with no loss, or refused."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -47,6 +47,15 @@ def plain_type(kind: pa.DataType) -> pa.DataType:
         return kind
     views = {"string_view": pa.string(), "binary_view": pa.binary()}
     return with_leaves(kind, lambda leaf: views.get(str(leaf), leaf))
+
+
+def with_label_lists(fields: Sequence[pa.Field], label_col: str) -> list[pa.Field]:
+    """Where some of the fields are lists of labels, those with a single label become lists of one."""
+    labels = [field for field in fields if header_key(field.name) == header_key(label_col)]
+    if not any(is_list(field.type) for field in labels):
+        return list(fields)
+    singles = [field for field in labels if not is_list(field.type)]
+    return [field.with_type(pa.list_(field.with_name("item"))) if field in singles else field for field in fields]
 
 
 def common_schema(schemas: Iterable[pa.Schema], *, mixed_as_text: bool = False) -> pa.Schema:

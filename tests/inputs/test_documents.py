@@ -43,6 +43,13 @@ def test_single_labels_beside_lists_are_lists_of_one(save, corpus, records):
     assert [row["label"] for row in records(corpus(*paths).documents())] == [["a", "b"], ["c"], ["d"], []]
 
 
+def test_single_json_labels_far_from_the_lists_are_lists_in_rows_too(save, corpus, records, monkeypatch):
+    monkeypatch.setattr(sources, "BATCH_BYTES", 1)
+    several, single = ({"text": "x", "label": label} for label in (["a", "b"], "c"))
+    paths = save("a.jsonl", json_lines([several, single])), save("b.jsonl", json_lines([single]))
+    assert [row["label"] for row in records(corpus(*paths).rows())] == [["a", "b"], ["c"], ["c"]]
+
+
 def test_several_text_columns_are_joined(documents):
     table = pa.table({"a": ["x", None, None], "b": [1, 2, None], "label": ["l"] * 3})
     assert [row["text"] for row in documents(table, text_col=["a", "b"])] == ["x\n1", "2", ""]
