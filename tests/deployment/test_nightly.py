@@ -68,7 +68,7 @@ def test_120_nights(shared, site, call):
     save(test[:1500], "gate.parquet")
     save(test[1500:4500], "test.parquet")
     save([row for row in rows[:1000] if row[0] != new_class], "first.parquet")
-    call("train", "first.parquet", "--model", "m", "--batch", "first", "--no-refine")
+    call("train", "first.parquet", "--model", "m", "--batch", "first", "--variant", "complement", "--alpha", 1)
 
     def run_night(day, status=0):
         update, prune = night(day, ENGINE="local").stdout.splitlines()
@@ -97,10 +97,10 @@ def test_120_nights(shared, site, call):
     assert batches() == list(added)[-90:]
     assert len(nbspark.inspect("m")["versions"]) == 7
     save([row for day in batches() for row in added[day]], "window.parquet")
-    retrained = nbspark.train("window.parquet", model="retrained", refine=False)
+    retrained = nbspark.train("window.parquet", variant="complement", alpha=1)
     assert nbspark.load("m").summary["documents"] == retrained.summary["documents"]
     nightly, fresh = (nbspark.evaluate(model, "test.parquet")["accuracy"] for model in (nbspark.load("m"), retrained))
-    assert nightly > max(fresh - 0.02, 0.8)
+    assert nightly == fresh > 0.8
 
 
 @pytest.mark.slow
