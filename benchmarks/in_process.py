@@ -6,7 +6,7 @@ from functools import partial
 from benchmarks import corpus
 from benchmarks.bench import GIVEN, NO_RUN, Bench, Race, nbspark
 
-SLOW_PEER_SHARE = 1 / 20  # of the corpus, for fastText at 25 epochs
+SLOW_PEER_SHARE = 1 / 20  # of the corpus, for fastText at 25 epochs; only its time spent learning is scaled up
 PREDICT = "import nbspark, sys; print(*nbspark.load(sys.argv[1]).predict(sys.argv[2:]))"
 
 

@@ -13,18 +13,22 @@ VALUES = ("documents", "occurrences", "scaled")
 
 
 def pack(counts: Counts) -> bytes:
+    """One row of lists, in Arrow's stream format. Stored models hold these blocks, so the fields must not change."""
     spellings = Strings.of(counts.terms)
-    present = np.bincount(counts.classes, minlength=len(counts.labels)) > 0
+    is_present = np.bincount(counts.classes, minlength=len(counts.labels)) > 0
     numbers = {
         "spellings": spellings.data,
         "lengths": spellings.ends - spellings.starts,
         "widths": counts.widths,
-        "classes": counts.classes if present.all() else (np.cumsum(present) - 1)[counts.classes],
-    } | dict(zip(VALUES, counts.values.T, strict=True))
+        "classes": counts.classes if is_present.all() else (np.cumsum(is_present) - 1)[counts.classes],
+        **dict(zip(VALUES, counts.values.T, strict=True)),
+    }
     fields = {name: pa.array(_narrowed(values)) for name, values in numbers.items()}
-    fields["labels"] = pa.array([counts.labels[at] for at in np.flatnonzero(present)], pa.string())
-    record = pa.record_batch([pa.ListArray.from_arrays([0, len(v)], v) for v in fields.values()], list(fields))
-    sink, options = pa.BufferOutputStream(), pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
+    fields["labels"] = pa.array([counts.labels[at] for at in np.flatnonzero(is_present)], pa.string())
+    lists = [pa.ListArray.from_arrays([0, len(values)], values) for values in fields.values()]
+    record = pa.record_batch(lists, list(fields))
+    sink = pa.BufferOutputStream()
+    options = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
     with pa.ipc.new_stream(sink, record.schema, options=options) as writer:
         writer.write_batch(record)
     return sink.getvalue().to_pybytes()
@@ -46,4 +50,5 @@ def unpack(block: bytes | pa.Buffer) -> Counts:
 
 
 def _narrowed(values: np.ndarray) -> np.ndarray:
+    """In the smallest type that holds them. No count is ever negative."""
     return values.astype(np.min_scalar_type(values.max(initial=0)), copy=False)
