@@ -13,6 +13,10 @@ from nbspark.workflows.evaluating import evaluate
 from nbspark.workflows.results import GateResult, GateScores
 from nbspark.workflows.stored import load_version
 
+_REFINEMENT_LOST = (
+    " The live model is refined and the new one is not, as after a forget or a merge. "
+    "To accept that, run once with a larger --max-drop."
+)
 _ROUNDING = 1e-9  # a drop of exactly --max-drop passes
 
 
@@ -31,9 +35,10 @@ class Gate:
         result = GateResult(after["documents"], self.max_drop, live.version, _scores(before), _scores(after))
         drop = max(result.live.accuracy - result.new.accuracy, result.live.macro_f1 - result.new.macro_f1)
         if drop > self.max_drop + _ROUNDING:
+            lost_refinement = live.metadata.is_refined and not new.metadata.is_refined
             raise QualityError(
                 f"The new model is {drop:.4f} worse than version {live.version} on --gate, and --max-drop is "
-                f"{self.max_drop:g}. Nothing went live.",
+                f"{self.max_drop:g}. Nothing went live.{_REFINEMENT_LOST * lost_refinement}",
                 {"gate": asdict(result)},
             )
         return result
