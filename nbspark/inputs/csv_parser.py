@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from nbspark.inputs import sources
 from nbspark.inputs.spans import CR, LF, SPACE, after_line_break, as_array, find_any
-from nbspark.jit import inlined, kernel, signed, u
+from nbspark.jit import borrowing, kernel, signed, u
 
 MAX_FIELDS = 2**17  # parsed at a time, and so in one row
 
@@ -75,7 +75,7 @@ def parse(content: bytes, dialect: Dialect, *, is_last: bool) -> Iterator[Rows]:
     data, at = as_array(content), 0
     room = min(MAX_FIELDS, len(content) + 1)
     while at < len(content):
-        table, fields = np.empty((room // 2 + 1, 6), np.int64), np.zeros((room, 3), np.int64)
+        table, fields = np.empty((room // 2 + 1, 6), np.int64), np.empty((room, 3), np.int64)
         limit = 0 if is_last else sources.MAX_ROW_BYTES
         count = _find_rows(data, at, limit, *dialect.marks, dialect.is_spaced, table, fields)
         if not count:
@@ -84,7 +84,7 @@ def parse(content: bytes, dialect: Dialect, *, is_last: bool) -> Iterator[Rows]:
         yield Rows(content, dialect, table[:count], fields)
 
 
-@inlined
+@borrowing
 def _is_at(data: np.ndarray, at: int, mark: np.ndarray) -> bool:
     """Whether the mark starts here. An empty mark is nowhere."""
     matched = 0
@@ -93,17 +93,17 @@ def _is_at(data: np.ndarray, at: int, mark: np.ndarray) -> bool:
     return (matched == mark.size) & (matched > 0)
 
 
-@inlined
+@borrowing
 def _first_byte(mark: np.ndarray, otherwise: int) -> int:
     return signed(mark[0]) if mark.size else otherwise
 
 
-@inlined
+@borrowing
 def _ends_line(data: np.ndarray, at: int) -> bool:
     return at >= data.size or data[u(at)] == LF or data[u(at)] == CR
 
 
-@inlined
+@borrowing
 def _escape_at(data: np.ndarray, at: int, delimiter: np.ndarray, quote: np.ndarray, escape: np.ndarray) -> tuple:
     """How many bytes here are an escape, and how many after them it protects. Both are 0 if there is none."""
     if _is_at(data, at, escape):
@@ -121,7 +121,7 @@ def _escape_at(data: np.ndarray, at: int, delimiter: np.ndarray, quote: np.ndarr
     return 0, 0
 
 
-@inlined
+@borrowing
 def _is_blank(data: np.ndarray, at: int, end: int) -> bool:
     """Whether there are only controls and spaces, among them the no-break and the ideographic space."""
     while at < end:
@@ -136,7 +136,7 @@ def _is_blank(data: np.ndarray, at: int, end: int) -> bool:
     return at >= end
 
 
-@inlined
+@borrowing
 def _find_field(data: np.ndarray, at: int, delimiter: np.ndarray, quote: np.ndarray, escape: np.ndarray) -> tuple:
     """The start, end and form of the field at `at`, the position of what follows it, and any problem."""
     is_quoted = _is_at(data, at, quote)

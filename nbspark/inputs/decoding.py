@@ -45,7 +45,7 @@ def top_lines(source: Source, settings: InputSettings) -> list[str]:
     """The first lines that are not blank: none only if the whole file is."""
     for block in blocks(source, settings, SAMPLE_BYTES):
         if block.content.strip(_BLANK):
-            return [line.decode() for line in block.content.splitlines() if line.strip()]
+            return list(map(bytes.decode, filter(bytes.strip, block.content.splitlines())))
     return []
 
 

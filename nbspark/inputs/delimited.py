@@ -83,8 +83,8 @@ def _plan(source: Source, request: ReadOptions) -> _Plan | None:
             skipped += 1
         sample = Sample(content, skipped + 1, is_whole_file=not more)
         dialect = detect(sample, source, request, delimiter)
-        if rows := sample.top_rows(dialect):
-            return _Plan(dialect, find_header(rows, source, request))
+        if header := find_header(sample.top_rows(dialect), source, request):
+            return _Plan(dialect, header)
         if not more:
             return None
 

@@ -1,7 +1,7 @@
 """Guessing the delimiter and the quoting from the top of a file. A wrong guess shows as malformed rows."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
@@ -40,10 +40,10 @@ class Sample:
             self._parsed[dialect] = list(parse(self.content, dialect, is_last=self.is_whole_file))
         return self._parsed[dialect]
 
-    def top_rows(self, dialect: Dialect, count: int = TOP_ROWS) -> list[TopRow]:
+    def top_rows(self, dialect: Dialect, count: int = TOP_ROWS) -> Iterator[TopRow]:
         """The first rows that are not blank. A malformed one is cut at every delimiter."""
-        found = ((rows, at) for rows in self.parsed(dialect) for at in np.flatnonzero(_is_filled(rows.table)).tolist())
-        return [self._top_row(rows, at) for rows, at in islice(found, count)]
+        found = ((rows, at) for rows in self.parsed(dialect) for at in np.flatnonzero(_is_filled(rows.table)))
+        return (self._top_row(rows, int(at)) for rows, at in islice(found, count))
 
     def _top_row(self, rows: Rows, at: int) -> TopRow:
         row = rows.table[at]
@@ -57,22 +57,23 @@ def detect(sample: Sample, source: Source, request: ReadOptions, delimiter: str 
     settings = request.settings
     usual = "\t" if source.format == "tsv" else ","
     quote = '"' if settings.quote is None else settings.quote
-    delimiters = [delimiter] if delimiter else sorted(_DELIMITERS, key=lambda other: other != usual)
-    candidates = [Dialect(one, quote, settings.escape or "") for one in delimiters if one != quote]
+    delimiters = [delimiter] if delimiter else sorted(_DELIMITERS.replace(quote, ""), key=lambda other: other != usual)
+    delimiters = [one for one in delimiters if one == delimiters[0] or one.encode() in sample.content]
+    candidates = [Dialect(one, quote, settings.escape or "") for one in delimiters]
     if settings.quote is None:
         candidates = [_bare_if_likely(one, sample) for one in candidates]
     if settings.no_header:
         candidates = _without_rivals(candidates, sample, source.name)
-    if settings.quote is None and b"'" in sample.content:
-        text = "".join(sample.lines)
-        candidates += [replace(one, quote="'") for one in candidates if encloses(text, one.delimiter, "'")]
+    if settings.quote is None:
+        candidates += [replace(one, quote="'") for one in candidates if _has_single_quotes(one, sample)]
     if not settings.no_header:
         candidates = _with_best_header(candidates, sample, list(request.required(source)))
     dialect = candidates[0] if len(candidates) == 1 else max(candidates, key=lambda one: _regularity(one, sample))
-    rows = sample.top_rows(dialect)
-    if not settings.no_header:
+    if settings.no_header:
+        rows = list(sample.top_rows(dialect))
+    else:
         at = header_position(sample.top_rows(_spaced(dialect)), request.required(source)) or 0
-        rows = rows[at : at + 1]
+        rows = list(islice(sample.top_rows(dialect), at, at + 1))
     cells = [cell for row in rows for cell in row.cells[1:] if cell]
     return _spaced(dialect) if cells and all(cell.startswith(" ") for cell in cells) else dialect
 
@@ -89,6 +90,12 @@ def _bare_if_likely(dialect: Dialect, sample: Sample) -> Dialect:
     return replace(dialect, quote="") if judge_tab_quotes(sample.lines, width) is Quotes.BARE else dialect
 
 
+def _has_single_quotes(dialect: Dialect, sample: Sample) -> bool:
+    openings = (f"{before}'".encode() for before in (dialect.delimiter, "\n", "\r"))
+    opens_a_field = sample.content.startswith(b"'") or any(opening in sample.content for opening in openings)
+    return opens_a_field and encloses(sample.content.decode(), dialect.delimiter, "'")
+
+
 def _spaced(dialect: Dialect) -> Dialect:
     return replace(dialect, is_spaced=not dialect.delimiter.startswith(" "))
 
@@ -98,7 +105,7 @@ def _with_best_header(candidates: list[Dialect], sample: Sample, required: Seque
     for count in (1, TOP_ROWS):
         ranks = {}
         for dialect in candidates:
-            rows = sample.top_rows(_spaced(dialect), count)
+            rows = list(sample.top_rows(_spaced(dialect), count))
             if (at := header_position(rows, required)) is not None:
                 ranks[dialect] = (rows[at].line, -len(rows[at].cells))
         if ranks:

@@ -47,9 +47,16 @@ class Header:
         return None
 
 
-def find_header(rows: Sequence[TopRow], source: Source, request: ReadOptions) -> Header:
+def find_header(top: Iterable[TopRow], source: Source, request: ReadOptions) -> Header | None:
     """The first row that names the required columns, where any above it can only be a title or comments."""
     required, path = request.required(source), printable(source.name)
+    rows = []
+    for row in top:
+        rows.append(row)
+        if request.settings.no_header or not _missing(row.cells, required):
+            break
+    if not rows:
+        return None
     if request.settings.no_header:
         return Header(_numbers(rows[0].cells, required, path), None, len(rows[0].cells))
     at = header_position(rows, required)
@@ -67,7 +74,7 @@ def find_header(rows: Sequence[TopRow], source: Source, request: ReadOptions) ->
     return Header(unique_names(names, first=request.settings.flags()), rows[at], filled_width(cells))
 
 
-def header_position(rows: Sequence[TopRow], required: Iterable[str]) -> int | None:
+def header_position(rows: Iterable[TopRow], required: Iterable[str]) -> int | None:
     return next((at for at, row in enumerate(rows) if not _missing(row.cells, required)), None)
 
 

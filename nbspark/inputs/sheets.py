@@ -44,8 +44,7 @@ READER = Reader(peek, read)
 
 
 def _header(sheet: Any, source: Source, request: ReadOptions) -> Header | None:
-    top = list(islice(_rows(sheet, request), TOP_ROWS)) if sheet else []
-    return find_header(top, source, request) if top else None
+    return find_header(islice(_rows(sheet, request), TOP_ROWS), source, request) if sheet else None
 
 
 def _choose_sheet(source: Source, request: ReadOptions) -> Any:

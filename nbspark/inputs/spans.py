@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from nbspark.jit import inlined, kernel, load_word, signed, trailing_zeros, u
+from nbspark.jit import borrowing, kernel, load_word, signed, trailing_zeros, u
 
 LF, CR, TAB, SPACE = 10, 13, 9, 32
 _ONES = u(0x0101010101010101)
@@ -35,14 +35,14 @@ def strings_at(content: bytes, starts: np.ndarray, ends: np.ndarray) -> pa.Array
     return with_gaps.take(np.arange(0, len(bounds), 2))
 
 
-@inlined
+@borrowing
 def _matches(word: np.uint64, byte: int) -> np.uint64:
     """The lowest bit that is set lies in the first byte of the word that equals `byte`."""
     difference = word ^ (u(byte) * _ONES)
     return (difference - _ONES) & ~difference & _HIGH_BITS
 
 
-@inlined
+@borrowing
 def find_any(data: np.ndarray, at: int, end: int, a: int, b: int, c: int, d: int) -> int:
     """The first position from `at` that holds one of four bytes, or `end`. It looks at eight bytes at a time."""
     while at + 8 <= end:
@@ -59,7 +59,7 @@ def find_any(data: np.ndarray, at: int, end: int, a: int, b: int, c: int, d: int
     return at
 
 
-@inlined
+@borrowing
 def after_line_break(data: np.ndarray, at: int) -> int:
     """`at` is the position of a line break, or the end of the data."""
     if at + 1 < data.size and data[u(at)] == CR and data[u(at + 1)] == LF:
