@@ -68,8 +68,10 @@ def _in_batches(batch: pa.RecordBatch, request: ReadOptions) -> Iterator[pa.Reco
 def _parquet_file(stream: Any, int96_unit: str = "us") -> Any:
     from pyarrow import parquet  # slow to import
 
-    options = {"buffer_size": _BUFFER_BYTES, "pre_buffer": False, "page_checksum_verification": True}
-    return parquet.ParquetFile(stream, coerce_int96_timestamp_unit=int96_unit, **options)
+    checks = {"page_checksum_verification": True} if pa.cpp_version_info.major > 14 else {}
+    return parquet.ParquetFile(
+        stream, buffer_size=_BUFFER_BYTES, pre_buffer=False, coerce_int96_timestamp_unit=int96_unit, **checks
+    )
 
 
 def _int96_columns(file: Any) -> list[str]:
