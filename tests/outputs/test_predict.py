@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import reference
-import zstandard
 from arrow_tables import exact, from_json, random_table
 
 import nbspark
@@ -132,11 +131,11 @@ def test_keep_filters_each_shard_into_its_own(call_both, model, tmp_path):
     shards = [range(0, 30), np.flatnonzero(~passes)[:3].tolist(), range(30, 60)]
     for number, shard in enumerate(shards):
         lines = "".join(json.dumps({"id": at, "page": {"body": TEXTS[at]}}) + "\n" for at in shard)
-        (tmp_path / f"in/{number}.jsonl.zst").write_bytes(zstandard.compress(lines.encode()))
+        (tmp_path / f"in/{number}.jsonl.zst").write_bytes(pa.compress(lines.encode(), "zstd", asbytes=True))
     flags = "--text-col", "page.body", "--keep", "b>=0.3", "--keep", " c < .2", "--compression", "zstd", "--json"
     summary = call_both("predict", "in", "--model", "model.nbspark", "--output", "out", "--output-format=jsonl", *flags)
     parts = sorted(tmp_path.glob("out/*.jsonl.zst"))
-    written = [[json.loads(line) for line in zstandard.open(part, "rt")] for part in parts]
+    written = [[json.loads(line) for line in pa.input_stream(part).read().splitlines()] for part in parts]
     assert [[row["id"] for row in rows] for rows in written] == [[at for at in shard if passes[at]] for shard in shards]
     assert all(row["probability_b"] == chances[row["id"], 1] for rows in written for row in rows)
     assert summary["documents"] == 63 == sum(summary["predictions"].values()) and summary["kept"] == passes.sum() > 0

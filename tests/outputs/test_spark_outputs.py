@@ -8,7 +8,6 @@ from collections import Counter
 import pyarrow as pa
 import pytest
 import reference
-import zstandard
 from pyspark.sql import functions as F
 
 from nbspark.errors import InputError
@@ -138,7 +137,6 @@ def test_remote_shards_are_filtered_byte_for_byte(spark, model, remote, tmp_path
     output = OutputSettings(f"{remote}/out", "jsonl", compression="zstd")
     summary = writing.predict(model, corpus, PredictSettings(keep="a>0.5"), output)
     parts = [pa.input_stream(part).read().decode() for part in sorted(tmp_path.glob("out/part-*.jsonl.zst"))]
-    assert parts == [zstandard.open(part, "rt").read() for part in sorted(tmp_path.glob("out/part-*"))]
     kept = [line for line, chances in zip(lines, model.predict_proba(TEXTS), strict=True) if chances[0] > 0.5]
     assert [line[: line.index(',"prediction"')] + "}" for line in "".join(parts).splitlines()] == kept
     assert len(parts) == 2 and summary["kept"] == len(kept) > 0
