@@ -16,6 +16,7 @@ from nbspark.inputs.sources import Parsed, Reader, ReadOptions, Source, batch_ro
 from nbspark.inputs.widening import FITS_DOUBLE, MAX_EXACT_INTEGER, plain_type, widen, with_leaves
 
 _BUFFER_BYTES = 2**20
+_CHECKS_ORC_TIMES = 27  # this version of pyarrow is known to refuse a time that it cannot hold
 
 
 def unlabelled_number(schema: pa.Schema, label_col: str) -> int | None:
@@ -178,7 +179,20 @@ def _read_orc(source: Source, request: ReadOptions, schema: pa.Schema | None) ->
         can_select = schema is None and "." not in "".join(required)  # ORC would take a dot for nesting
         columns = required if can_select else None
         for stripe in range(file.nstripes) if source.part is None else source.part:
-            yield from _in_batches(file.read_stripe(stripe, columns), request)
+            batch = file.read_stripe(stripe, columns)
+            if pa.cpp_version_info.major < _CHECKS_ORC_TIMES:
+                _refuse_nanoseconds(batch)
+            yield from _in_batches(batch, request)
+
+
+def _refuse_nanoseconds(batch: pa.RecordBatch) -> None:
+    """Older pyarrow wraps a time outside its range around, and stray nanoseconds are the only trace of that."""
+
+    def in_microseconds(kind: pa.DataType) -> pa.DataType:
+        return pa.timestamp("us", kind.tz) if pa.types.is_timestamp(kind) else kind
+
+    for field, values in zip(batch.schema, batch.columns, strict=True):
+        widen(values, with_leaves(field.type, in_microseconds), field.name)
 
 
 def _orc_parts(source: Source, request: ReadOptions, size: int) -> Sequence[range]:

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pytest
-from pyarrow import feather, parquet
+from pyarrow import feather, orc, parquet
 
 import nbspark
 
@@ -193,6 +193,12 @@ def test_times_as_spark_and_hive_store_them_are_unchanged(call):
         save(f"in/{name}.parquet", written(parquet.write_table, table, flavor="spark", store_schema=False))
     rows = predict(call, "in")
     assert all(rows[name].drop_null().combine_chunks() == values for name, values in times.items())
+
+
+def test_a_time_that_pyarrow_cannot_read_from_orc_is_refused(call):
+    save("a.orc", written(orc.write_table, pa.table({"text": ["x"], "far": [datetime(9999, 12, 31)]})))
+    call("train", save("train.csv", CSV), "--model", "model")
+    assert "damaged" not in call("predict", "a.orc", "--model", "model", "--output", "out.parquet", status=2)
 
 
 def test_unused_columns_cannot_stop_training(call):
