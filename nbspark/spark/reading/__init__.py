@@ -55,10 +55,11 @@ def read_corpus(engine: SparkEngine, paths: Sequence[str], settings: InputSettin
 def read(spark: SparkSession, *paths: PathName | Iterable[PathName], **options: Any) -> DataFrame:
     """Read files, folders, globs or `table=` into a DataFrame of `text`, `label` (if any) and the other columns."""
     refuse_unknown(options, InputSettings)
-    names = [
-        os.fspath(name) for given in paths for name in ([given] if isinstance(given, str | os.PathLike) else given)
-    ]
+    groups = ([given] if isinstance(given, str | os.PathLike) else given for given in paths)
+    names = [os.fspath(name) for group in groups for name in group]
     settings = InputSettings.among(options)
+    if settings.weight_col is not None:
+        raise InputError("read keeps every column, and weighs nothing. Give weight_col to train or evaluate.")
     corpus = read_corpus(SparkEngine(spark), names, settings, labelled=options.get("label_col") is not None)
     if isinstance(corpus, FrameCorpus):
         return _standardized(corpus.frame, corpus.layout)
@@ -77,7 +78,8 @@ def _standardized(frame: DataFrame, layout: Layout) -> DataFrame:
     schema, columns = arrow_schema(frame), layout.columns
     texts = [find_path(schema, name, "--text-col") for name in columns.text_col]
     standard = {"text": text_column(frame, columns) if len(texts) > 1 else column(*texts[0])}
-    replaces = {texts[0][0]: "text"} if len(texts) == 1 == len(texts[0]) else {}
+    # A top-level column that is the text or the label is renamed where it stands. Anything else is added at the end.
+    replaces = {texts[0][0]: "text"} if len(texts) == 1 and len(texts[0]) == 1 else {}
     if (label := path_to(schema, columns.label_col)) and label not in texts:
         standard["label"] = column(*label) if columns.label_sep is None else _split(column(*label), layout)
         replaces |= {label[0]: "label"} if len(label) == 1 else {}
@@ -95,9 +97,11 @@ def _split(labels: Column, layout: Layout) -> Column:
     """The lists that `label_sep` makes of the labels."""
     columns = ColumnSettings(label_sep=layout.columns.label_sep)
     of_labels = replace(layout, columns=columns, schema=pa.schema({"text": pa.string(), "label": pa.string()}))
-    return arrow_function(
-        lambda values: of_labels.spelled_labels(pa.record_batch([values], ["label"])), "array<string>"
-    )(labels)
+
+    def split(values: pa.Array) -> pa.Array:
+        return of_labels.spelled_labels(pa.record_batch([values], ["label"]))
+
+    return arrow_function(split, "array<string>")(labels)
 
 
 def _rows_behind(files: SparkFileCorpus, names: list[str]) -> Dataset | None:
@@ -113,11 +117,7 @@ def _files_behind(files: SparkFileCorpus, engine: Engine, columns: ColumnSetting
     settings = files.request.settings
     if (columns.text_col, columns.label_col) != (("text",), "label"):
         return None
-    settings = replace(
-        settings,
-        weight_col=columns.weight_col or settings.weight_col,
-        label_sep=columns.label_sep or settings.label_sep,
-    )
+    settings = replace(settings, weight_col=columns.weight_col, label_sep=settings.label_sep or columns.label_sep)
     request = ReadOptions(settings, labelled=True)
     for source in files.sources:
         own = files.surveys.get(source.name)
