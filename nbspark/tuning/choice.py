@@ -20,6 +20,9 @@ FIRST_ALPHAS = (1.0, 0.1, 0.01)
 TOPS = (30, 100, 300, 1_000, 3_000, 10_000, 30_000, 100_000)
 FINALISTS = 3  # how many of the leading candidates go on to a finer search for α
 RUNNERS_UP = 3
+# Small batches change the settings only once they add up to this many documents, or to this share of the model.
+ENOUGH_TO_CHANGE = 500
+ENOUGH_SHARE_TO_CHANGE = 1 / 3
 SMALL_BATCH = 1_000  # with fewer held-out texts, an update also draws on the scores of earlier batches
 
 
@@ -81,6 +84,9 @@ class Search:
         noise = self.judge.noise(self.scores(self._leaders()[0]))
         merits = {name: self.merits[candidate] for name, candidate in named.items()}
         standings = Standings.of(merits, noise, self.judge.weights.sum(), earlier)
+        enough = min(ENOUGH_TO_CHANGE, ENOUGH_SHARE_TO_CHANGE * self.judge.sample.classes.total_documents)
+        if self._incumbent and self._incumbent in self.merits and standings.running.documents < enough:
+            return self._incumbent, standings.running
         favourite = next((name for name, candidate in named.items() if candidate == self._incumbent), None)
         return named[prefer(standings.merits, standings.noise, favourite)], standings.running
 

@@ -26,6 +26,13 @@ def test_a_tiny_or_one_class_batch_does_no_harm(tmp_path, batch):
     assert new.summary["validation"]["version"] == 1 and "were not changed" in " ".join(new.summary["notes"])
 
 
+def test_small_batches_do_not_outvote_a_larger_training(tmp_path):
+    old = nbspark.train(table(topical(900)), model=tmp_path, refine=False)
+    for seed in range(1, 6):
+        new = nbspark.update(table(topical(60, seed)), tmp_path)
+        assert new.metadata.settings == old.metadata.settings and new.summary["validation"]["documents"] == 60
+
+
 def test_a_batch_of_a_new_class_alone_is_learnt(tmp_path):
     rows = topical(1500, signal=0.3)
     nbspark.train(table([row for row in rows if row[0] != "c2"]), model=tmp_path, refine=True)
