@@ -77,7 +77,7 @@ def test_stop_words_may_come_from_an_open_file_or_any_iterator(tmp_path):
 
 @pytest.mark.parametrize("texts", [{"text": ["good"]}, b"good", pd.DataFrame({"body": ["good"]})], ids=type)
 def test_what_is_not_a_list_of_texts_is_refused(trained, texts):
-    with pytest.raises(nbspark.InputError, match="list of texts|column itself"):
+    with pytest.raises(nbspark.InputError, match=r"list of texts|column itself"):
         trained([("a", "good"), ("b", "bad")], *GIVEN).predict(texts)
 
 
