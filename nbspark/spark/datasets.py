@@ -75,7 +75,9 @@ class SparkDataset(Dataset):
         def run(batches: Batches) -> Iterator[pa.RecordBatch]:
             context = TaskContext.get()
             for batch in step(context.partitionId() if context else 0, batches):
-                columns = [column.cast(kind) for column, kind in zip(batch.columns, wire_schema.types, strict=True)]
+                # Arrow refuses to cast a null vector even to its own type.
+                typed = zip(batch.columns, wire_schema.types, strict=True)
+                columns = [column if column.type == kind else column.cast(kind) for column, kind in typed]
                 yield pa.record_batch(columns, wire_schema.names)
 
         return self._frame.mapInArrow(run, spark_schema)

@@ -6,6 +6,7 @@ import json
 from collections import Counter
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import reference
 from pyspark.sql import functions as F
@@ -87,7 +88,7 @@ def test_a_new_table_needs_no_rename(spark, model, frame, monkeypatch):
     spark.sql("DROP TABLE new_scores")
 
 
-def test_a_tables_own_types_and_comments_are_kept(spark, model, frame):
+def test_a_tables_own_types_and_comments_are_kept(spark, model, frame, tmp_path):
     from pyspark.ml.functions import array_to_vector
 
     extra = [
@@ -102,6 +103,9 @@ def test_a_tables_own_types_and_comments_are_kept(spark, model, frame):
     assert written.dtypes == frame.dtypes and written.schema["noted"].metadata == {"comment": "a note"}
     assert sorted(written.collect()) == frame.collect()
     spark.sql("DROP TABLE typed_scores")
+    predict(model, frame, output=str(tmp_path / "out"))
+    vectors = pq.read_table(tmp_path / "out")["vector"].to_pylist()
+    assert [vector and vector["values"] for vector in vectors] == [None, *[[0.5]] * (len(TEXTS) - 1)]
 
 
 def test_files_behind_a_view_are_protected(spark, model, frame, tmp_path):
