@@ -79,9 +79,10 @@ def save(dataset: Dataset, write: Callable[[DataFrame], None], own_columns: Stru
 
     observation = Observation()
     frame = to_frame(dataset.map(add_report, with_report), own_columns)
-    frame = frame.observe(observation, F.collect_list(report).alias("reports"))
+    reports = F.concat_ws("\n", F.collect_list(report))  # Spark 3.5 cannot hand an observed list to Python
+    frame = frame.observe(observation, reports.alias("reports"))
     write(frame.where(F.col(report).isNull()).drop(report))
-    return sum_reports(observation.get["reports"])
+    return sum_reports(observation.get["reports"].splitlines())
 
 
 def _blocks(start: bytes, is_zstd: bool, lines: Batches) -> Iterator[pa.RecordBatch]:

@@ -61,9 +61,8 @@ def _transform_by_udf(classifier: Classifier, frame: DataFrame, text: Column, ty
         scored = scored.where(F.col(packed)["is_kept"])
     added = []
     for sent, field in zip(fields, typed.schema, strict=True):
-        values = F.col(packed)[sent.name]
-        values = F.map_from_entries(values) if pa.types.is_map(field.type) else values
-        added.append(values.cast(from_arrow_type(field.type)).alias(field.name))
+        values = F.col(packed)[sent.name].cast(from_arrow_type(_sent_type(field.type)))
+        added.append((F.map_from_entries(values) if pa.types.is_map(field.type) else values).alias(field.name))
     return scored.select("*", *added).drop(packed)
 
 
