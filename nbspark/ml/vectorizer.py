@@ -1,6 +1,6 @@
 """Text to sparse vectors of selected terms, for any MLlib model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,7 @@ from pyspark.ml import Estimator, Model
 from pyspark.ml.linalg import VectorUDT
 from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable, MLReadable, MLWritable
 from pyspark.sql import DataFrame
+from pyspark.sql.types import StructField, StructType
 from scipy import sparse
 
 from nbspark.api.call import Call
@@ -22,7 +23,6 @@ from nbspark.options.inputs import ColumnSettings
 from nbspark.options.model import ModelSettings
 from nbspark.options.tokens import TokenSettings
 from nbspark.options.versions import LimitSettings
-from nbspark.spark.compat import arrow_function
 from nbspark.spark.corpus import text_column
 from nbspark.spark.sharing import share
 from nbspark.text.strings import chunks, offsets_from
@@ -80,9 +80,21 @@ class TermVectorizerModel(Model, VectorizerParams, MLReadable, MLWritable):
         text = text_column(dataset, ColumnSettings.among(self.options()))
         encoder = _Encoder(self.vocabulary, self.tokens, self.getOrDefault("binary"))
         get_encoder: Callable[[], _Encoder] = share(dataset.sparkSession, encoder)
-        vectors = arrow_function(lambda texts: get_encoder().encode(texts), VectorUDT())(text)
-        # With this, VectorAssembler and the models know the size of the vectors without reading one.
-        return dataset.select("*", vectors.alias(name, metadata={"ml_attr": {"num_attrs": len(self.vocabulary)}}))
+
+        def add_vectors(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            for batch in batches:
+                *columns, texts = batch.columns
+                yield pa.record_batch([*columns, get_encoder().encode(texts)], batch.schema.names)
+
+        # With this metadata, VectorAssembler and the models know the size of the vectors without reading one.
+        added = StructField(name, VectorUDT(), metadata={"ml_attr": {"num_attrs": len(self.vocabulary)}})
+        fields = [*dataset.schema.fields, added]
+        # An Arrow UDF cannot return vectors, so whole rows pass through Python, under names that are safe there.
+        numbered = [StructField(f"c{at}", f.dataType, f.nullable, f.metadata) for at, f in enumerate(fields)]
+        schema = StructType(numbered)
+        return (
+            dataset.select("*", text).toDF(*schema.names).mapInArrow(add_vectors, schema).toDF(*dataset.columns, name)
+        )
 
     def write(self) -> VectorizerWriter:
         return VectorizerWriter(self)

@@ -14,7 +14,7 @@ ROWS = reference.corpus(200, labels=(0, 1, 2))
 
 
 @pytest.mark.core
-def test_the_vectors_count_the_terms_that_scipy_picks(spark):
+def test_the_vectors_count_the_terms_that_scipy_picks(spark, tmp_path):
     sizes, counts = np.bincount([label for label, _ in ROWS]), reference.pair_counts(ROWS)
 
     def statistic(term):
@@ -23,8 +23,12 @@ def test_the_vectors_count_the_terms_that_scipy_picks(spark):
 
     fitted = TermVectorizer(top=25).fit(frame(spark, ROWS, "int"))
     assert fitted.vocabulary == sorted({term for term, _ in counts}, key=lambda term: (-statistic(term), term))[:25]
-    rows = fitted.transform(frame(spark, [*ROWS, (0, None), (0, "zzqx")], "int")).collect()
-    assert rows[0].__fields__ == ["label", "text", "features"]
+    frame(spark, [*ROWS, (0, None), (0, "zzqx")], "int").toDF("a.b", "text").write.parquet(str(tmp_path / "docs"))
+    vectors = fitted.transform(spark.read.parquet(str(tmp_path / "docs")))
+    assert vectors.columns == ["a.b", "text", "features"]
+    assert vectors.schema["features"].metadata == {"ml_attr": {"num_attrs": 25}}
+    rows = vectors.collect()
+    assert len(rows) == len(ROWS) + 2
     for row in rows:
         occurrences = Counter(reference.tokens(row.text or ""))
         assert row.features.toArray().tolist() == [occurrences[term] for term in fitted.vocabulary]
