@@ -209,12 +209,6 @@ def test_unused_columns_cannot_stop_training(call):
     assert call("train", "in", "--model", "model", "--json")["documents"] == 4
 
 
-def test_a_misspelt_column_in_a_condition_is_named(call, spark, request):
-    on_spark = request.getfixturevalue("call_on_spark")
-    message = on_spark("train", save("a.csv", CSV), "--where", "dya = 1", "--model", "model", status=2)
-    assert "`dya`" in message and "has: text, label" in message
-
-
 def test_json_that_nests_too_deeply_is_bad_input(call):
     assert "nests too deeply" in call("train", save("a.json", "[" * 5000 + "]" * 5000), "--model", "model", status=2)
 
@@ -260,3 +254,13 @@ def test_a_file_that_expands_past_the_limits_is_refused_in_bounded_memory(tmp_pa
     status, kilobytes = map(int, done.stdout.split()[-2:])
     assert status == 2 and "bytes" in done.stderr
     assert kilobytes < 800_000
+
+
+@pytest.mark.slow
+def test_a_misspelt_column_in_a_condition_gives_one_message_from_the_whole_process(tmp_path):
+    """There Spark's own logger sees the failure first."""
+    (tmp_path / "a.csv").write_text(CSV)
+    command = [sys.executable, "-m", "nbspark", "train", "a.csv", "--where", "dya = 1", "--model", "model"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 2 and "Traceback" not in done.stderr
+    assert "`dya`" in done.stderr and "has: text, label" in done.stderr

@@ -196,6 +196,7 @@ def test_remote_files_read_as_local_ones_do(spark, save, tmp_path, remote, corpu
     here, there = corpus(tmp_path / "in"), on_spark(spark, f"{remote}/in")
     assert sorted(map(str, records(there.documents()))) == sorted(map(str, records(here.documents())))
     assert "Exchange" not in plan_of(there.documents())
+    assert on_spark(spark, f"{remote}/in/[12]*").documents().to_frame().rdd.getNumPartitions() > 1
     assert there.rows().schema == here.rows().schema
     numbered = there.rows().map_numbered(
         lambda number, batches: (

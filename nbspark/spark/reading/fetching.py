@@ -53,12 +53,12 @@ class Fetcher:
         frames += [self._whole(whole)] if whole else []
         frames += [self._lines(unsplit).withColumn("block", F.lit(JOINED))] if unsplit else []
         frames += [self._lines(shared)] if shared else []
-        return union(frames)
+        return self._side_by_side(frames)
 
     def in_order(self, groups: Sequence[Sequence[Source]]) -> DataFrame:
         """A partition for each group. Spark reads the largest file first, so very many must be shuffled into order."""
         if len(groups) <= MAX_SCANS and all(len(group) == 1 for group in groups):
-            return union(look_at_each(self._one, [source for (source,) in groups]))
+            return self._side_by_side(look_at_each(self._one, [source for (source,) in groups]))
         keys = key_for_each_partition(len(groups))
         places = [(canonical(source.name), key) for key, group in zip(keys, groups, strict=True) for source in group]
         rows = [(name, key, number) for number, (name, key) in enumerate(places)]
@@ -67,6 +67,11 @@ class Fetcher:
         pieces = pieces.withColumn("file", F.regexp_replace("file", "^(\\w+):///", "$1:/"))
         pieces = pieces.withColumn("position", F.monotonically_increasing_id()).join(F.broadcast(order), "file", "left")
         return pieces.repartition(len(groups), "key").sortWithinPartitions("number", "position").drop("key", "number")
+
+    def _side_by_side(self, frames: list[DataFrame]) -> DataFrame:
+        """Spark 4.1 merges frames that are all single partitions into one task, unless one has no partition."""
+        nothing = self.spark.range(0).select(_columns(F.lit(""), F.lit(WHOLE), F.lit(None)))
+        return union([*frames, nothing])
 
     def _one(self, source: Source) -> DataFrame:
         """One partition."""
