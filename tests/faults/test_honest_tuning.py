@@ -87,6 +87,7 @@ def test_printed_figures_are_those_of_the_version_or_name_another(call):
 
 
 def test_dropping_rare_terms_keeps_probabilities_usable(call):
-    call("train", write("a.csv", echoed(topical(2000, **MANY))), "--model", "m")
+    hard = MANY | {"signal": 0.1}
+    call("train", write("a.csv", echoed(topical(2000, **hard))), "--model", "m", "--variant", "multinomial")
     call("refit", "--model", "m", "--min-docs", 2)
-    assert calibration_error(nbspark.load("m"), echoed(topical(2000, seed=1, **MANY))) < 0.06
+    assert calibration_error(nbspark.load("m"), echoed(topical(2000, seed=1, **hard))) < 0.08
