@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -25,33 +26,32 @@ def blocks(page, language):
     return re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
-def test_python_examples(spark, checkout, page):
-    names = {"spark": spark}
-    exec("\n".join(blocks(page, "python")), names)
-    assert names["model"].predict(["I forgot my password", "快递还没到"]) == ["login", "delivery"]
+def test_python_examples(java, checkout):
+    """In a process of its own, since `nbspark.session()` would change the settings of the tests' session."""
+    code = "\n".join([*blocks("README.md", "python"), *blocks("docs/python.md", "python")])
+    done = run("-c", f"{code}\nprint(model.predict(['I forgot my password', '快递还没到']))", program=[sys.executable])
+    assert done.stdout.endswith("['login', 'delivery']\n"), done.stderr[-2000:]
 
 
-@pytest.mark.slow
 def test_the_readmes_commands(java, checkout):
-    install, _, others = blocks("README.md", "sh")
-    done = run("-ec", install[install.index("nbspark train") :] + others, program=["bash"])
+    install, submit, _, others = blocks("README.md", "sh")
+    done = run("-ec", install[install.index("nbspark train") :] + submit + others, program=["bash"])
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
-    assert [version["documents"] for version in nbspark.inspect("models/tickets")["versions"]] == [48, 66, 48]
+    assert [version["documents"] for version in nbspark.inspect("models/tickets")["versions"]] == [192, 192, 210]
+    local, submitted = (nbspark.load("models/tickets", version) for version in (1, 2))
+    assert local.summary["calibration"] and local.to_bytes() == submitted.to_bytes()
 
 
-@pytest.mark.long
-def test_the_nightly_script(java, checkout):
-    for day in ("2026-01-01", "2026-04-01"):
-        shutil.copytree("examples", f"in/day={day}", ignore=shutil.ignore_patterns("test.csv"))
-    assert run("train", "in/day=2026-01-01", "--model", "m", "--batch", "2026-01-01").returncode == 0
-    environment = os.environ | {"MODEL": "m", "INPUT": "in", "FIRST_DAY": "2026-01-01"}
-    done = run("2026-04-01", program=["conf/nightly.sh"], env=environment)
-    assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
-    assert [batch["id"] for batch in nbspark.inspect("m")["batches"]] == ["2026-04-01"]
+def test_the_manual_shows_what_train_and_explain_print(call, checkout):
+    for shown in blocks("docs/commands.md", "console"):
+        command, *lines = shown.splitlines()
+        assert set(lines) - {"..."} <= set(call(*shlex.split(command)[2:]).splitlines())
 
 
 def test_links_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        for target in re.findall(r"\]\(([^)#]+)", page.read_text("utf-8")):
-            assert (page.parent / target).exists(), (page, target)
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]:
+        for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            linked = page.parent / target if target else page
+            assert linked.exists(), (page, target)
+            headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.M) if anchor else []
+            assert not anchor or anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]

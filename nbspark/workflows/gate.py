@@ -7,6 +7,7 @@ from typing import Any
 from nbspark.errors import QualityError
 from nbspark.inputs.corpus import Corpus
 from nbspark.model.classifier import Classifier
+from nbspark.model.metadata import ModelMetadata
 from nbspark.options.evaluation import EvaluateSettings
 from nbspark.store.folder import Folder
 from nbspark.workflows.evaluating import evaluate
@@ -14,8 +15,7 @@ from nbspark.workflows.results import GateResult, GateScores
 from nbspark.workflows.stored import load_version
 
 _REFINEMENT_LOST = (
-    " The live model is refined and the new one is not, as after a forget or a merge. "
-    "To accept that, run once with a larger --max-drop."
+    " The live model's refinement had to be dropped. If that is the only cause, run once with a larger --max-drop."
 )
 _ROUNDING = 1e-9  # a drop of exactly --max-drop passes
 
@@ -35,13 +35,18 @@ class Gate:
         result = GateResult(after["documents"], self.max_drop, live.version, _scores(before), _scores(after))
         drop = max(result.live.accuracy - result.new.accuracy, result.live.macro_f1 - result.new.macro_f1)
         if drop > self.max_drop + _ROUNDING:
-            lost_refinement = live.metadata.is_refined and not new.metadata.is_refined
+            lost_refinement = live.metadata.is_refined and _refined_on(new.metadata) < _refined_on(live.metadata)
             raise QualityError(
                 f"The new model is {drop:.4f} worse than version {live.version} on --gate, and --max-drop is "
                 f"{self.max_drop:g}. Nothing went live.{_REFINEMENT_LOST * lost_refinement}",
                 {"gate": asdict(result)},
             )
         return result
+
+
+def _refined_on(metadata: ModelMetadata) -> float:
+    """How many documents the model's refinement has learnt from."""
+    return metadata.refinement["documents"] if metadata.refinement else 0
 
 
 def _scores(figures: dict[str, Any]) -> GateScores:
