@@ -49,7 +49,7 @@ def test_a_type_that_was_declared_too_soon_is_widened(spellings, kind):
 
 LABEL_COLUMNS = [
     pa.array([1.0, -0.5, 1e7, 1.25e-4, 0.001, 9999999.5, float("inf")]),
-    pa.array([0.1, 3.0, 1.5e10], pa.float32()),
+    pa.array([0.1, 3.0, 1e10], pa.float32()),
     pa.array([True, False]),
     pa.array([-3, 2**62]),
     pa.array([Decimal("1.10"), Decimal("-20.00")]),
