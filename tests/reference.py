@@ -8,13 +8,13 @@ from itertools import groupby
 import numpy as np
 import pyarrow as pa
 import regex
-from nbspark.inputs.tables import table_corpus
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.naive_bayes import BernoulliNB, ComplementNB, MultinomialNB
 from sklearn.preprocessing import normalize
 
 import nbspark
 from nbspark.engine.local import LocalEngine
+from nbspark.inputs.tables import table_corpus
 from nbspark.options.inputs import ColumnSettings
 from nbspark.options.model import ModelSettings
 from nbspark.options.tokens import TokenSettings
