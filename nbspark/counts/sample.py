@@ -72,7 +72,7 @@ class Bounds:
 
 @dataclass(frozen=True)
 class Sample:
-    """A row for each distinct (text, labels) within `bounds`, in order of key."""
+    """A row for each distinct (text, labels) within `bounds`. The total of all partitions is in order of key."""
 
     rows: pa.Table
     bounds: Bounds = field(default_factory=Bounds)
@@ -92,6 +92,7 @@ class Sample:
         megabytes = parts[0].megabytes
         sent = Bounds.lowest([part.bounds for part in parts])
         rows, wanted = _shrink([part.rows for part in parts], Bounds(), megabytes)
+        rows = rows.sort_by([(name, "ascending") for name in ("key", "hash", "labels_hash")]).combine_chunks()
         if wanted.ceiling <= sent.ceiling and all(wanted.of_label(x) <= sent.of_label(x) for x in sent.by_label):
             return cls(rows, wanted, megabytes)
         # Rows that were not sent can only lower the ceilings, so the next pass may start from these.
@@ -126,11 +127,11 @@ class Sampler:
         is_wanted = keys <= self._bounds.of_documents(documents.labels)
         self._tables.append((table if is_wanted.all() else table.filter(is_wanted)).cast(SCHEMA))
         self._cost += _costs(self._tables[-1]).sum()
-        if self._cost > 2 * self._share:
+        if self._cost > 1.5 * self._share:
             self._compact()
 
     def sample(self) -> Sample:
-        self._compact()  # this also copies the rows out of their batches, which a pickle would otherwise hold whole
+        self._compact()
         return Sample(self._tables[0], self._bounds, self._megabytes)
 
     def _compact(self) -> None:
@@ -149,7 +150,8 @@ def label_entries(labels: pa.ListArray) -> tuple[np.ndarray, np.ndarray, list[st
 def _shrink(tables: list[pa.Table], bounds: Bounds, megabytes: float) -> tuple[pa.Table, Bounds]:
     """Join equal rows, lower the bounds until the rows fit this size, and keep those within them.
 
-    The row that crosses a limit is kept, so that shrinking the result again finds the same bounds.
+    The row that crosses a limit is kept, so that shrinking the result again finds the same bounds. The rows stay in
+    the order that they came in, since sorting would copy all the texts twice more.
     """
     everything = pa.concat_tables(tables)
     identity = [everything[name].to_numpy() for name in ("labels_hash", "hash", "key")]
@@ -158,17 +160,19 @@ def _shrink(tables: list[pa.Table], bounds: Bounds, megabytes: float) -> tuple[p
     for column in identity:
         is_first[1:] |= column[order[1:]] != column[order[:-1]]
     firsts = np.flatnonzero(is_first)
-    rows = everything.take(order[firsts]).combine_chunks()
+    distinct = order[firsts]  # in order of key
     for name in ("copies", "weight"):
-        sums = np.add.reduceat(everything[name].to_numpy()[order], firsts)
-        rows = rows.set_column(SCHEMA.get_field_index(name), name, pa.array(sums))
-    keys = rows["key"].to_numpy()
-    costs = _costs(rows)
+        sums = np.zeros(order.size, np.int64)
+        sums[distinct] = np.add.reduceat(everything[name].to_numpy()[order], firsts)
+        everything = everything.set_column(SCHEMA.get_field_index(name), name, pa.array(sums))
+    keys = everything["key"].to_numpy()[distinct]
+    costs = _costs(everything)[distinct]
     ceiling = min([bounds.ceiling, *keys[np.cumsum(costs) > megabytes][:1].tolist()])
-    labels = rows["labels"].combine_chunks()
+    labels = everything["labels"].combine_chunks().take(distinct)
     bounds = Bounds.lowest([bounds, Bounds(ceiling, _label_ceilings(keys, labels, costs, CLASS_SHARE * megabytes))])
-    is_kept = keys <= bounds.of_documents(labels)
-    return (rows if is_kept.all() else rows.filter(is_kept)), bounds
+    is_kept = np.zeros(order.size, bool)
+    is_kept[distinct] = keys <= bounds.of_documents(labels)
+    return everything.filter(is_kept), bounds
 
 
 def _label_ceilings(keys: np.ndarray, labels: pa.ListArray, costs: np.ndarray, megabytes: float) -> dict[str, int]:

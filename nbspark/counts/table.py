@@ -141,9 +141,12 @@ class Counts:
         return Counts(spellings.take(rows), self.labels, indptr, classes, values)
 
     def commonest_first(self) -> "Counts":
-        """The terms in rough order of their counts. Those that scoring meets most then lie together in memory."""
-        magnitudes = np.log2(np.maximum(self.per_term(0), 1)).astype(np.int8)
-        return self.take(np.argsort(-magnitudes, kind="stable"))
+        """The terms in rough order of their counts. Those that scoring meets most then lie together in memory.
+
+        Ties go by hash, so a model's bytes do not depend on which worker met which term first.
+        """
+        rarity = (63 - np.log2(np.maximum(self.per_term(0), 1)).astype(np.int8)).astype(np.uint64)
+        return self.take(np.argsort(rarity << np.uint64(58) | Strings.of(self.terms).hashes() >> np.uint64(6)))
 
     def split(self, shards: int) -> Iterator[tuple[int, "Counts"]]:
         """Each shard that has terms, with its counts."""

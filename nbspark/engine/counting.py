@@ -16,9 +16,9 @@ import pyarrow as pa
 
 from nbspark.counts.corpus_stats import CorpusStats, PartitionCounter
 from nbspark.counts.documents import Documents
-from nbspark.counts.sample import Sample, Sampler
+from nbspark.counts.sample import Bounds, Sample, Sampler
 from nbspark.engine.blocks import SCHEMA, Block, blocks_of
-from nbspark.engine.seam import Batches, Dataset
+from nbspark.engine.seam import Batches, Courier, Dataset
 from nbspark.engine.sharded import ShardedCounts, shard_count
 from nbspark.engine.summing import add_up
 from nbspark.labels.classes import WEIGHT_UNIT
@@ -27,7 +27,6 @@ from nbspark.options.tokens import TokenSettings
 from nbspark.text.tokenizer import Tokenizer
 
 MAX_STATS_GROUPS = 16  # at most this many sums of stats reach the driver
-SAMPLE_PIECE_BYTES = 2**23  # a sample travels in pieces, because Spark bounds the size of a row
 
 
 class CorpusPass(NamedTuple):
@@ -49,7 +48,8 @@ def count_documents(documents: Dataset, settings: PassSettings, min_shards: int 
     """Count a dataset of `text`, `label` and perhaps `weight`. The counts are cached until the context ends."""
     documents = documents.pooled()
     shards = max(shard_count(documents, settings.tokens), min_shards) if settings.counting else 0
-    steps = _Steps(settings, shards, documents.partitions, min(documents.partitions, MAX_STATS_GROUPS) or 1)
+    groups = min(documents.partitions, MAX_STATS_GROUPS) or 1
+    steps = _Steps(settings, documents.engine.courier(), shards, documents.partitions, groups)
     shuffled = documents.map_numbered(steps.count, SCHEMA).group_by("shard", steps.last_key + 1)
     summed = shuffled.map(steps.add, SCHEMA).cached()
     try:
@@ -63,9 +63,9 @@ def count_documents(documents: Dataset, settings: PassSettings, min_shards: int 
         summed.release()
 
 
-def _sample_again(documents: Dataset, settings: PassSettings, bounds: Any) -> Sample | None:
+def _sample_again(documents: Dataset, settings: PassSettings, bounds: Bounds) -> Sample | None:
     """A partition that held far more than its share of the sample could not send it all, and now knows what to send."""
-    steps = _Steps(settings, shards=0, partitions=documents.partitions, groups=1, sample_bounds=bounds)
+    steps = _Steps(settings, documents.engine.courier(), 0, documents.partitions, groups=1, sample_bounds=bounds)
     return steps.unpack(documents.map_numbered(steps.count, SCHEMA).collect())[1]
 
 
@@ -74,10 +74,11 @@ class _Steps:
     """The keys of the shuffle are the shards, then `groups` keys for stats, and then as many for samples."""
 
     settings: PassSettings
+    courier: Courier
     shards: int
     partitions: int
     groups: int
-    sample_bounds: Any = None
+    sample_bounds: Bounds | None = None
 
     @property
     def first_sample_key(self) -> int:
@@ -101,10 +102,9 @@ class _Steps:
         stats = counter.stats()
         stats.tokens = tokens
         yield Block.other(self.shards + partition % self.groups, pickle.dumps(stats)).row()
-        content = pickle.dumps(sampler.sample()) if sampler else b""
-        for start in range(0, len(content), SAMPLE_PIECE_BYTES):
-            piece = partition, start, content[start : start + SAMPLE_PIECE_BYTES]
-            yield Block.other(self.first_sample_key + partition % self.groups, pickle.dumps(piece)).row()
+        for number, piece in enumerate(self.courier.pack(sampler.sample()) if sampler else ()):
+            content = pickle.dumps((partition, number, piece))
+            yield Block.other(self.first_sample_key + partition % self.groups, content).row()
 
     def add(self, batches: Batches) -> Iterator[pa.RecordBatch]:
         for key, blocks in groupby(blocks_of(batches), key=lambda block: block.shard):
@@ -120,7 +120,7 @@ class _Steps:
         stats = CorpusStats.total(_unpickled(block for block in blocks if block.shard < self.first_sample_key))
         pieces = sorted(_unpickled(block for block in blocks if block.shard >= self.first_sample_key))
         by_partition = groupby(pieces, key=lambda piece: piece[0])
-        samples = [pickle.loads(b"".join(content for *_, content in own)) for _, own in by_partition]
+        samples = [self.courier.unpack(content for *_, content in own) for _, own in by_partition]
         return stats, Sample.total(samples) if samples else None
 
 

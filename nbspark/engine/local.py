@@ -2,14 +2,16 @@
 
 import math
 import os
-from collections.abc import Callable, Iterator, Sequence
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from nbspark.engine.seam import Batches, BatchFunction, Dataset, Engine, NumberedStep, Progress, Split, Value
+from nbspark.engine.seam import Batches, BatchFunction, Courier, Dataset, Engine, NumberedStep, Progress, Split, Value
 from nbspark.engine.spill import SpillingStore
 from nbspark.engine.threads import Job, Partition, map_ahead, share_out
 from nbspark.errors import ModelError
@@ -65,11 +67,29 @@ class LocalEngine(Engine):
     def share(self, value: Value) -> Callable[[], Value]:
         return lambda: value
 
+    def courier(self) -> Courier:
+        return _LocalCourier()
+
     def _read_split(self, split: Split) -> Iterator[pa.RecordBatch]:
         for batch in split.read():
             self._rows_read += batch.num_rows
             yield batch
         self._bytes_read += split.size
+
+
+class _LocalCourier(Courier):
+    """Threads share their memory, so only a ticket travels and the object is never copied."""
+
+    def __init__(self) -> None:
+        self._held: dict[bytes, object] = {}
+
+    def pack(self, value: object) -> Iterator[bytes]:
+        ticket = uuid.uuid4().bytes
+        self._held[ticket] = value
+        yield ticket
+
+    def unpack(self, pieces: Iterable[bytes]) -> Any:
+        return self._held.pop(b"".join(pieces))
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import os
 import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 
@@ -20,6 +20,7 @@ Step = Callable[[Batches], Iterator[pa.RecordBatch]]
 BatchFunction = Callable[[pa.RecordBatch], pa.RecordBatch]
 NumberedStep = Callable[[int, Batches], Iterator[pa.RecordBatch]]
 
+MAX_PIECE_BYTES = 2**23  # Spark bounds the size of a row
 _PICKLED = pa.schema({"value": pa.binary()})
 
 
@@ -33,6 +34,17 @@ class Split(NamedTuple):
 class Progress(NamedTuple):
     description: str
     share_done: float
+
+
+class Courier:
+    """Carries a large Python object from a step to the driver, as pieces of bytes that rows can hold."""
+
+    def pack(self, value: object) -> Iterator[bytes]:
+        content = pickle.dumps(value)
+        return (content[start : start + MAX_PIECE_BYTES] for start in range(0, len(content), MAX_PIECE_BYTES))
+
+    def unpack(self, pieces: Iterable[bytes]) -> Any:
+        return pickle.loads(b"".join(pieces))
 
 
 class Engine(ABC):
@@ -67,6 +79,9 @@ class Engine(ABC):
     @abstractmethod
     def share(self, value: Value) -> Callable[[], Value]:
         """A getter that steps can call. The value is sent to each worker, and unpickled there, only once."""
+
+    def courier(self) -> Courier:
+        return Courier()
 
 
 class Dataset(ABC):

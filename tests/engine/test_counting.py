@@ -62,3 +62,9 @@ def test_the_fingerprint_ties_each_label_to_its_text_in_any_order():
     assert len(set(prints)) == len(prints)
     assert fingerprint(pair[::-1]) == fingerprint([([label], text) for label, text in pair]) == prints[0]
     assert fingerprint(pair, [2, 2]) == fingerprint(pair * 2)
+
+
+def test_a_models_bytes_do_not_depend_on_the_threads_or_the_order_of_rows():
+    rows = ROWS * 40
+    one, three = (nbspark.train(reference.table(rows[::step]), spark=LocalEngine(n)) for step, n in ((1, 1), (-1, 3)))
+    assert one.to_bytes() == three.to_bytes()
