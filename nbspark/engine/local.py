@@ -11,6 +11,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from nbspark.engine.parquet import open_parquet
 from nbspark.engine.seam import Batches, BatchFunction, Courier, Dataset, Engine, NumberedStep, Progress, Split, Value
 from nbspark.engine.spill import SpillingStore
 from nbspark.engine.threads import Job, Partition, map_ahead, share_out
@@ -192,11 +193,9 @@ class LocalDataset(Dataset):
 
 def _read_blocks(file: Location, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
     """A column that the file lacks is null, as on Spark."""
-    # Format 1 has no checksums but Parquet's own, which pyarrow checks from version 15 on.
-    checks = {} if pa.__version__.startswith("14.") else {"page_checksum_verification": True}
     with file.open() as stream:
         try:
-            for batch in pq.ParquetFile(stream, **checks).iter_batches(batch_size=1, use_threads=False):
+            for batch in open_parquet(stream).iter_batches(batch_size=1, use_threads=False):
                 columns = dict(zip(batch.schema.names, batch.columns, strict=True))
                 yield pa.record_batch([columns.get(f.name, pa.nulls(1, f.type)) for f in schema], schema=schema)
         except (pa.ArrowException, OSError, UnicodeError) as error:

@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from nbspark.engine.parquet import open_parquet
 from nbspark.errors import InputError, printable
 from nbspark.inputs.columns import find_path, unique_names
 from nbspark.inputs.compression import is_damage, seekable
@@ -67,12 +68,7 @@ def _in_batches(batch: pa.RecordBatch, request: ReadOptions) -> Iterator[pa.Reco
 
 
 def _parquet_file(stream: Any, int96_unit: str = "us") -> Any:
-    from pyarrow import parquet  # slow to import
-
-    checks = {"page_checksum_verification": True} if pa.cpp_version_info.major > 14 else {}
-    return parquet.ParquetFile(
-        stream, buffer_size=_BUFFER_BYTES, pre_buffer=False, coerce_int96_timestamp_unit=int96_unit, **checks
-    )
+    return open_parquet(stream, buffer_size=_BUFFER_BYTES, pre_buffer=False, coerce_int96_timestamp_unit=int96_unit)
 
 
 def _int96_columns(file: Any) -> list[str]:
