@@ -79,6 +79,11 @@ def unique_names(names: Sequence[str], first: Collection[str] = ()) -> list[str]
     return unique
 
 
+def already_in_input(names: Iterable[str]) -> InputError:
+    """The error for an input that has columns which predictions would add."""
+    return InputError(f"The input already has: {listed(names)}. Set --prefix, such as nb_.")
+
+
 def _positions(names: Sequence[str], wanted: str) -> list[int]:
     exact = [at for at, name in enumerate(names) if name == wanted]
     key = header_key(wanted)

@@ -4,6 +4,8 @@ Arrow parses them quickly, with the types that the top of the file gave. A block
 parser, which takes any type and knows what is wrong with a line.
 """
 
+import json
+import re
 from collections.abc import Collection, Iterable
 from typing import Any
 
@@ -12,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nbspark.errors import InputError, listed, printable
-from nbspark.inputs.columns import ColumnPath, field_at, find_path, header_key, path_to, values_of
+from nbspark.inputs.columns import ColumnPath, already_in_input, field_at, find_path, header_key, path_to, values_of
 from nbspark.inputs.decoding import Block
 from nbspark.inputs.json_syntax import Record, parse_line
 from nbspark.inputs.json_types import array_of, field_of
@@ -30,6 +32,7 @@ class WantedFields:
         self.label = path_to(top, request.settings.label_col)
         paths = (find_path(top, name, flag, self.path) for name, flag in request.required(source).items())
         self.fields = {path: field_at(top, path) for path in paths}
+        # Arrow refuses any other value for a field of the null type, which is how it finds a reserved key.
         self.schema = pa.schema([*_nested(self.fields), *((name, pa.null()) for name in reserved)])
 
     def parse_quickly(self, block: Block, starts: np.ndarray, ends: np.ndarray) -> pa.RecordBatch | None:
@@ -55,9 +58,14 @@ class WantedFields:
                 self._value_at(parse_line(block.content[starts[row] : ends[row]]), path)  # it may be spelled otherwise
         return pa.RecordBatch.from_pydict(columns)
 
+    def may_have_reserved_null(self, lines: pa.Array) -> bool:
+        """Arrow cannot tell a null from an absent key, so the lines are searched. A nested key matches too."""
+        keys = "|".join(map(_key_pattern, self.reserved))
+        return bool(keys and pc.any(pc.match_substring_regex(lines, rf'"(?:{keys})"\s*:\s*null')).as_py())
+
     def of(self, found: list[Record]) -> pa.RecordBatch:
         if taken := [key for key in self.reserved if any(key in record for record in found)]:
-            raise InputError(f"The input already has: {listed(taken)}. Set --prefix, such as nb_.")
+            raise already_in_input(taken)
         return pa.RecordBatch.from_pydict({".".join(path): self._column(found, path) for path in self.fields})
 
     def _column(self, found: list[Record], path: ColumnPath) -> pa.Array:
@@ -80,6 +88,17 @@ class WantedFields:
                 check_spellings([key, *value], [key], self.path)
             value = value.get(key)
         return value
+
+
+def _key_pattern(key: str) -> str:
+    """A regular expression for the key in JSON, where any character may be written as an escape."""
+
+    def spellings(character: str) -> str:
+        plain = re.escape(json.dumps(character, ensure_ascii=False)[1:-1])
+        escaped = "".join(rf"\\u{unit}" for unit in character.encode("utf-16-be").hex(" ", 2).split())
+        return rf"(?:\\?{plain}|(?i:{escaped}))"
+
+    return "".join(map(spellings, key))
 
 
 def _nested(fields: dict[ColumnPath, pa.Field]) -> list[pa.Field]:

@@ -58,8 +58,13 @@ def read_lines(source: Source, request: ReadOptions, reserved: Collection[str] |
     for block in blocks(source, request.settings):
         starts, ends = line_spans(block.content, trimmed=True)
         if wanted and (batch := wanted.parse_quickly(block, starts, ends)) is not None:
-            yield batch if reserved is None else _with_lines(batch, strings_at(block.content, starts, ends))
-            continue
+            if reserved is None:
+                yield batch
+                continue
+            lines = strings_at(block.content, starts, ends)
+            if not wanted.may_have_reserved_null(lines):
+                yield _with_lines(batch, lines)
+                continue
         good_lines: list[bytes] = []
         for found in records_in(block, counter, good_lines):
             if isinstance(found, BadRow):

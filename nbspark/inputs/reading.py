@@ -13,6 +13,7 @@ from nbspark.errors import EmptyInputError, InputError, printable
 from nbspark.files.locations import Location, is_remote
 from nbspark.inputs import scanning
 from nbspark.inputs.columnar import unlabelled_number
+from nbspark.inputs.columns import already_in_input
 from nbspark.inputs.compression import explained_for
 from nbspark.inputs.corpus import BAD_ROWS, Corpus
 from nbspark.inputs.folders import sources_of
@@ -101,6 +102,8 @@ class FileCorpus(Corpus):
             return None
         if not all(look_at_each(partial(is_json_lines, request=self.request), self._may_be_arrays())):
             return None
+        if taken := [name for name in reserved if name in self.from_paths.names]:
+            raise already_in_input(taken)
         schema = pa.schema({"record": pa.string(), "text": self.layout.text_type})
         work = partial(scanning.json_lines, self.request, self.layout, tuple(reserved))
         return self._scan(work, schema, self.sources, in_order=True)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from nbspark.errors import InputError, listed
+from nbspark.inputs.columns import already_in_input
 from nbspark.model.classifier import Classifier, Scored
 from nbspark.model.decisions import likeliest_first
 from nbspark.options.outputs import PredictSettings
@@ -63,7 +63,7 @@ class PredictionColumns:
         """Refuse an input that has these columns already. Spark ignores case in names."""
         taken = {name.lower() for name in names}
         if clashes := [name for name in self.schema.names if name.lower() in taken]:
-            raise InputError(f"The input already has: {listed(clashes)}. Set --prefix, such as nb_.")
+            raise already_in_input(clashes)
 
     def predict(self, classifier: Classifier, texts: pa.Array) -> Predictions:
         blocks = []

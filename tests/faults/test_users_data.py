@@ -138,3 +138,20 @@ def test_a_wide_table_is_written_to_csv(call, tmp_path):
     call("predict", "in.parquet", *MODEL, "--output", "out.csv")
     rows = csv_rows(tmp_path / "out.csv")
     assert all([int(row[name]) for row in rows] == list(values) for name, values in columns.items())
+
+
+@pytest.mark.parametrize(
+    ("prefix", "member"),
+    [("", '"prediction": null'), ("", '"known\\u005Fterms":null'), ("好/", '"\\u597d\\/probability" : null')],
+)
+def test_a_new_key_is_not_added_beside_a_null_one(call, tmp_path, prefix, member):
+    arguments = "predict", "in.jsonl", *MODEL, "--prefix", prefix, "--output", "out.jsonl", "--overwrite"
+    make(tmp_path / "in.jsonl", '{"text": "a"}\n{"text": "b", ' + member + "}")
+    assert "Set --prefix" in call(*arguments, status=2)
+    make(tmp_path / "in.jsonl", '{"text": "a"}\n{"text": "b", "inner": {' + member + "}}")
+    assert call(*arguments, "--json")["documents"] == 2
+
+
+def test_a_new_key_is_not_added_beside_one_from_a_folder(call, tmp_path):
+    make(tmp_path / "in/prediction=spam/a.jsonl", '{"text": "a"}\n')
+    assert "already has: prediction" in call("predict", "in", *MODEL, "--output", "out.jsonl", status=2)
