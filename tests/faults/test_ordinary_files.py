@@ -18,6 +18,9 @@ import pytest
 from pyarrow import feather, orc, parquet
 
 import nbspark
+from nbspark.engine.local import LocalEngine
+from nbspark.inputs.reading import read_files
+from nbspark.options.inputs import InputSettings
 
 TEXTS, LABELS = ["lovely soup", "awful bread"], ["good", "bad"]
 RECORDS = [{"text": text, "label": label} for text, label in zip(TEXTS, LABELS, strict=True)]
@@ -264,3 +267,22 @@ def test_a_misspelt_column_in_a_condition_gives_one_message_from_the_whole_proce
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 2 and "Traceback" not in done.stderr
     assert "`dya`" in done.stderr and "has: text, label" in done.stderr
+
+
+def save_files_with_a_null_column_in_every_other(folder):
+    for number in range(300):
+        table = pa.table({"text": TEXTS, "label": LABELS, "note": [None if number % 2 else "seen"] * 2})
+        save(folder / f"{number:03}.parquet", written(parquet.write_table, table))
+
+
+def test_parquet_files_whose_unused_column_differs_in_type_share_a_few_tasks(call):
+    save_files_with_a_null_column_in_every_other(Path("in"))
+    assert call("train", "in", "--model", "model", "--json")["documents"] == 600
+    assert read_files(LocalEngine(), ["in"], InputSettings(), labelled=True).documents().partitions <= 4
+
+
+def test_such_files_share_a_few_tasks_as_a_data_frame_too(spark, tmp_path):
+    save_files_with_a_null_column_in_every_other(tmp_path)
+    frame = nbspark.read(spark, tmp_path)
+    assert [row.note for row in frame.collect()] == ["seen", "seen", None, None] * 150
+    assert frame.selectExpr("spark_partition_id()").distinct().count() <= 4
