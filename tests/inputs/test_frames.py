@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pytest
-from pyarrow import parquet
+from pyarrow import orc, parquet
 
 import nbspark
 from nbspark.errors import InputError
@@ -18,7 +18,7 @@ from nbspark.spark.compat import is_connect
 from nbspark.spark.corpus import frame_corpus, rows_behind
 from nbspark.spark.engine import SparkEngine
 from nbspark.spark.failures import explained
-from nbspark.spark.reading import fetching, native, read_corpus
+from nbspark.spark.reading import fetching, files, read_corpus, unlisted
 
 
 def rows(frame, *names):
@@ -174,6 +174,15 @@ def test_remote_folders_and_parquet(spark, save, tmp_path, remote):
         nbspark.read(spark, "nofs:///a.csv")
 
 
+@pytest.mark.parametrize("max_scans", [2, fetching.MAX_SCANS])
+def test_read_keeps_the_order_of_many_remote_files(spark, tmp_path, remote, monkeypatch, max_scans):
+    monkeypatch.setattr(files, "MAX_NATIVE_SCANS", 2)
+    monkeypatch.setattr(fetching, "MAX_SCANS", max_scans)
+    for number in range(5):
+        save_parquet(tmp_path / f"in/{number}.parquet", text=["word " * 100 * number], label=[number])
+    assert rows(nbspark.read(spark, f"{remote}/in"), "label") == [(number,) for number in range(5)]
+
+
 def on_spark(spark, *paths, labelled=True, **options):
     return read_corpus(SparkEngine(spark), list(map(str, paths)), InputSettings(**options), labelled=labelled)
 
@@ -262,9 +271,9 @@ def test_a_frame_that_was_read_leads_back_to_its_files(spark, save, records):
     path = save("a.csv", "body,tags,weight\nx,a; b,2\ny,,1\n")
     frame = nbspark.read(spark, path, text_col="body", label_col="tags", label_sep=";")
     expected = [{"text": "x", "label": ["a", "b"], "weight": 2}, {"text": "y", "label": None, "weight": 1}]
-    for one, files in [(frame, [path]), (frame.where("true"), [])]:
+    for one, paths in [(frame, [path]), (frame.where("true"), [])]:
         corpus = frame_corpus(SparkEngine(spark), one, ColumnSettings(weight_col="weight"))
-        assert (records(corpus.documents()), list(map(str, corpus.files))) == (expected, files)
+        assert (records(corpus.documents()), list(map(str, corpus.files))) == (expected, paths)
         assert corpus.label_type.matching == "folded"
     plain = nbspark.read(spark, path, text_col="body", label_col="tags")
     assert records(rows_behind(plain)) == [row.asDict() for row in plain.collect()]
@@ -275,7 +284,7 @@ def test_a_frame_that_was_read_leads_back_to_its_files(spark, save, records):
 def test_parquet_that_a_connect_client_cannot_list(spark, save, tmp_path):
     def load(*names):
         paths = [f"file:{tmp_path}/{name}" for name in names]
-        return native.load_unlisted(spark, paths, ReadOptions(InputSettings(format="parquet"), labelled=True))
+        return unlisted.load(spark, paths, ReadOptions(InputSettings(format="parquet"), labelled=True))
 
     save_parquet(tmp_path / "a/day=1/a.parquet", text=["x"], label=[1])
     save_parquet(tmp_path / "b.parquet", TEXT=["y"], label=["b"])
@@ -283,3 +292,25 @@ def test_parquet_that_a_connect_client_cannot_list(spark, save, tmp_path):
     save("a/_delta_log/0.json", "{}")
     with pytest.raises(InputError, match="--table"):
         load("a/day=1")
+
+
+@pytest.mark.parametrize("kind", [pytest.param("parquet", marks=pytest.mark.core), "orc"])
+def test_a_connect_client_refuses_files_that_spark_would_misread(spark, tmp_path, kind):
+    def load_with(name, **columns):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        {"parquet": parquet, "orc": orc}[kind].write_table(pa.table(columns), tmp_path / name)
+        request = ReadOptions(InputSettings(format=kind, text_col="my_text"), labelled=True)
+        return unlisted.load(spark, [f"file:{tmp_path}/{name.partition('/')[0]}"], request)
+
+    load_with("in/a", my_text=["x"], label=["a"])
+    frame = load_with("in/b [1]+", my_text=pa.nulls(1, pa.string()), label=["b"])
+    assert sorted(rows(frame, "label", "my_text")) == [("a", "x"), ("b", None)]
+    for columns, message in [
+        ({"body": ["y"], "label": ["b"]}, r"'my_text' not found.*in/c has: body, label"),
+        ({"my_text": ["y"]}, r"'label' not found.*in/c has: my_text"),
+        ({"my text": ["y"], "label": ["b"]}, r"in/c spells 'my_text' unlike"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            load_with("in/c", **columns)
+    with pytest.raises(InputError, match=r"would leave out .*in/more/d"):
+        load_with("in/more/d", my_text=["y"], label=["b"])

@@ -23,7 +23,7 @@ from nbspark.spark.corpus import MATCHING_KEYS, FilesBehind, FrameCorpus, arrow_
 from nbspark.spark.engine import SparkEngine
 from nbspark.spark.failures import explained
 from nbspark.spark.frames import with_spark_types
-from nbspark.spark.reading import native
+from nbspark.spark.reading import unlisted
 from nbspark.spark.reading.catalog import filtered, read_table
 from nbspark.spark.reading.files import SparkFileCorpus
 from nbspark.spark.reading.filtering import FilteredCorpus
@@ -39,7 +39,7 @@ def read_corpus(engine: SparkEngine, paths: Sequence[str], settings: InputSettin
     if settings.table is not None:
         frame = read_table(engine.spark, settings.table)
     elif is_connect(engine.spark) and any(map(is_remote, paths)):
-        frame = native.load_unlisted(engine.spark, paths, request)
+        frame = unlisted.load(engine.spark, paths, request)
     else:
         files = SparkFileCorpus.at(engine, paths, request)
         return files if settings.where is None else FilteredCorpus(files, settings.where)

@@ -22,7 +22,7 @@ from nbspark.spark.frames import from_frame, to_frame
 from nbspark.spark.reading import native
 from nbspark.spark.reading.fetching import Fetcher, arrived, for_workers
 
-MAX_FILES_IN_ORDER = 64  # Spark reads the largest file first, unless each has a scan of its own
+MAX_NATIVE_SCANS = 64  # Spark reads the largest file first, unless each has a scan of its own
 
 
 class SparkFileCorpus(FileCorpus):
@@ -58,9 +58,8 @@ class SparkFileCorpus(FileCorpus):
         return native.load(self.engine.spark, files, schema, *more)
 
     def frame(self, schema: pa.Schema, *, in_order: bool) -> DataFrame:
-        """Some columns of `rows`, with the labels cleaned. Many remote files come in any order, to save time."""
-        is_few = len(self.sources) <= MAX_FILES_IN_ORDER
-        in_order = in_order and (is_few or not self.is_remote)
+        """Some columns of `rows`, with the labels cleaned."""
+        is_few = len(self.sources) <= MAX_NATIVE_SCANS
         if self._can_read_natively(schema, self.surveys) and (is_few or not in_order):
             files = [(source, self.input_files[source.name]) for source in self.sources]
             scans = [[file] for file in files] if in_order else [files]

@@ -1,28 +1,21 @@
 """Parquet and ORC through Spark's own readers, which split large remote files and skip what a filter rules out."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from functools import reduce
-from itertools import accumulate
 
 import pyarrow as pa
-from py4j.protocol import Py4JJavaError
-from pyspark.errors import AnalysisException, PySparkException
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from nbspark.errors import EmptyInputError, InputError, printable
 from nbspark.files.locations import Location, unglobbed
-from nbspark.inputs.columns import find_path, header_key
+from nbspark.inputs.columns import header_key
 from nbspark.inputs.compression import COMPRESSED_SUFFIX
-from nbspark.inputs.listing import TABLE_LOG_GLOB, InputFile, in_table
-from nbspark.inputs.sources import ReadOptions, Source
-from nbspark.inputs.widening import common_schema, plain_type, with_leaves
-from nbspark.spark.corpus import arrow_schema, column
-from nbspark.spark.failures import analysed, gist, is_damage
+from nbspark.inputs.listing import InputFile
+from nbspark.inputs.sources import Source
+from nbspark.inputs.widening import plain_type, with_leaves
+from nbspark.spark.corpus import column
 from nbspark.spark.frames import spark_type
 
 FORMATS = ("parquet", "orc")
@@ -54,19 +47,6 @@ def load(spark: SparkSession, files: Sequence[tuple[Source, InputFile]], schema:
         scan = reader.load(fewest_paths([file.location for file in members]))
         frames.append(scan.select(*map(column, schema.names), *more))
     return union(frames)
-
-
-def load_unlisted(spark: SparkSession, paths: Sequence[str], request: ReadOptions) -> DataFrame:
-    """Under Spark Connect the client cannot look at remote files, so Spark finds them and their columns."""
-    frames = [_load_unlisted(spark, path, request) for path in paths]
-    schemas = [arrow_schema(frame) for frame in frames]
-    common = from_arrow_schema(common_schema(schemas), prefer_timestamp_ntz=True)
-    aligned = []
-    for frame in frames:
-        own = {header_key(name): column(name) for name in frame.columns}
-        columns = [own.get(header_key(one.name), F.lit(None)).cast(one.dataType).alias(one.name) for one in common]
-        aligned.append(frame.select(columns))
-    return union(aligned)
 
 
 def union(frames: Sequence[DataFrame]) -> DataFrame:
@@ -110,32 +90,3 @@ def _is_read_alike(own: pa.DataType, wanted: pa.DataType) -> bool:
     leaves: list[pa.DataType] = []
     with_leaves(own, lambda leaf: leaves.append(leaf) or leaf)  # type: ignore[func-returns-value]
     return all(map(is_shared, leaves)) and spark_type(plain_type(own)) == spark_type(wanted)
-
-
-def _load_unlisted(spark: SparkSession, path: str, request: ReadOptions) -> DataFrame:
-    name = request.settings.format or path.rstrip("/").rpartition(".")[2].lower()
-    if name not in FORMATS:
-        raise InputError(
-            f"Spark Connect reads only Parquet and ORC from {path}. Set --format if it is one of them; otherwise "
-            "use --table, a path that client and server both mount, or spark-submit."
-        )
-    _refuse_tables(spark, path)
-    try:
-        frame = analysed(spark.read.format(name).option("mergeSchema", True).load(path))
-    except (PySparkException, Py4JJavaError) as error:
-        if not (isinstance(error, AnalysisException) or is_damage(error)):
-            raise
-        kind = EmptyInputError if "PATH_NOT_FOUND" in str(error) else InputError
-        raise kind(f"Cannot read {printable(path)}: {gist(error)} Check the files, or set --format.") from error
-    for wanted, flag in request.settings.flags(request.labelled).items():
-        find_path(arrow_schema(frame), wanted, flag, printable(path))
-    return frame
-
-
-def _refuse_tables(spark: SparkSession, path: str) -> None:
-    """Loading a path fails if nothing is there, which is all that a Connect client can learn of a folder."""
-    store, names = re.findall(r"^(\w+:(?://[^/]*)?)?(.*)", path.rstrip("/"), re.S)[0]
-    for folder in accumulate(names.split("/"), lambda above, name: f"{above}/{name}"):
-        with suppress(PySparkException, Py4JJavaError):
-            analysed(spark.read.format("binaryFile").load(f"{store}{folder}/{TABLE_LOG_GLOB}"))
-            raise in_table(f"{store}{folder}")
