@@ -35,7 +35,7 @@ def compression_of(name: str, stream: io.BufferedReader) -> str | None:
 @contextmanager
 def unpacked(source: Source) -> Iterator[io.BufferedReader]:
     """The file's content as a stream."""
-    with explained_for(source.name), source.open() as stored:
+    with access_explained(source.name), source.open() as stored:
         compression = compression_of(source.name, stored)
         if compression is None:
             yield stored
@@ -47,7 +47,7 @@ def unpacked(source: Source) -> Iterator[io.BufferedReader]:
 @contextmanager
 def seekable(source: Source) -> Iterator[Any]:
     """The file's content, for formats that are read out of order. A compressed one is unpacked into memory."""
-    with explained_for(source.name), source.open() as stored:
+    with access_explained(source.name), source.open() as stored:
         if compression_of(source.name, stored) is None:
             yield stored
             return
@@ -60,7 +60,8 @@ def seekable(source: Source) -> Iterator[Any]:
 
 def join_within(chunks: Iterator[bytes], limit: int) -> bytes | None:
     """All the chunks as one, or None as soon as they pass the limit."""
-    held, size = [], 0
+    held = []
+    size = 0
     for chunk in chunks:
         held.append(chunk)
         size += len(chunk)
@@ -71,11 +72,11 @@ def join_within(chunks: Iterator[bytes], limit: int) -> bytes | None:
 
 def content_name(source: Source) -> str:
     """The name that the file would have if it were unpacked."""
-    with_folders = source.name
+    path = source.name
     if source.name.lower().endswith(".zip"):
-        with explained_for(source.name), source.open() as stored, _damage_explained(source.name, "zip"):
-            with_folders = _only_member(source.name, zipfile.ZipFile(stored)).filename
-    return COMPRESSED_SUFFIX.sub("", with_folders.rpartition("/")[2])
+        with access_explained(source.name), source.open() as stored, _damage_explained(source.name, "zip"):
+            path = _only_member(source.name, zipfile.ZipFile(stored)).filename
+    return COMPRESSED_SUFFIX.sub("", path.rpartition("/")[2])
 
 
 def is_damage(error: Exception) -> bool:
@@ -87,7 +88,7 @@ def is_damage(error: Exception) -> bool:
 
 
 @contextmanager
-def explained_for(path: str) -> Iterator[None]:
+def access_explained(path: str) -> Iterator[None]:
     """Name the file where it is missing or forbidden. Other I/O errors may pass, and are not the user's mistake."""
     try:
         yield

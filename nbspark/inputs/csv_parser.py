@@ -51,6 +51,11 @@ class Rows(NamedTuple):
     table: np.ndarray
     fields: np.ndarray  # fields x 3
 
+    @property
+    def is_filled(self) -> np.ndarray:
+        """Whether each row has text or a problem. Blank lines and bare delimiters have neither."""
+        return (self.table[:, FILLED] > 0) | (self.table[:, PROBLEM] > 0)
+
     def column(self, number: int, rows: np.ndarray) -> pa.Array:
         """One field of each of these rows. It is empty in a row that is too short to have it."""
         table = self.table[rows]

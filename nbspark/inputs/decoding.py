@@ -53,9 +53,9 @@ def chunks(source: Source, settings: InputSettings, size: int) -> Iterator[Block
     """The decoded file, cut anywhere, without its byte-order mark. UTF-8 passes as it is, and is not yet checked."""
     with unpacked(source) as stream:
         if source.part is not None:
-            yield from _part(stream, source.part, size)
+            yield from _chunks_of_part(stream, source.part, size)
             return
-        offset = _skip_mark(stream, settings.encoding, source.name)
+        offset = _skip_byte_order_mark(stream, settings.encoding, source.name)
         stored = iter(lambda: stream.read(size), b"")
         for content in stored if is_plain_utf8(settings) else _transcode(stored, source, settings):
             yield Block(content, offset)
@@ -125,13 +125,13 @@ def _whole_lines(source: Source, settings: InputSettings, size: int) -> Iterator
         yield Block(b"".join(held), end - held_size)
 
 
-def _part(stream: io.BufferedReader, part: range, size: int) -> Iterator[Block]:
+def _chunks_of_part(stream: io.BufferedReader, part: range, size: int) -> Iterator[Block]:
     """The lines that start within these bytes of an uncompressed UTF-8 file."""
     if part.start:
         stream.seek(part.start - 1)
         for _ in _rest_of_line(stream, size):
             pass
-    offset = stream.tell() if part.start else _skip_mark(stream, "utf-8", "")
+    offset = stream.tell() if part.start else _skip_byte_order_mark(stream, "utf-8", "")
     content = b"\n"
     while offset < part.stop and (content := stream.read(min(size, part.stop - offset))):
         yield Block(content, offset)
@@ -148,7 +148,7 @@ def _rest_of_line(stream: io.BufferedReader, size: int) -> Iterator[bytes]:
             return
 
 
-def _skip_mark(stream: io.BufferedReader, encoding: str, path: str) -> int:
+def _skip_byte_order_mark(stream: io.BufferedReader, encoding: str, path: str) -> int:
     name = codecs.lookup(encoding).name
     mark = "\ufeff".encode("utf-8" if name == "utf-8-sig" else name, "ignore")
     if mark and stream.peek(len(mark)).startswith(mark):

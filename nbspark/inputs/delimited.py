@@ -38,26 +38,28 @@ _QUOTE_REMEDY = "Set --quote '\"' if it encloses them, set --quote none if it is
 _EXCEL_DELIMITER = re.compile(rb'"?sep=(.)"?[,;\t]* *(\r\n?|\n)', re.I)
 
 
-class _Plan(NamedTuple):
+class _Shape(NamedTuple):
+    """What the top of a file tells about the rest."""
+
     dialect: Dialect
     header: Header
 
 
 def peek(source: Source, request: ReadOptions) -> pa.Schema | None:
-    plan = _plan(source, request)
-    return plan and plan.header.schema
+    shape = _find_shape(source, request)
+    return shape and shape.header.schema
 
 
 def read(source: Source, request: ReadOptions, schema: pa.Schema | None) -> Parsed:
-    if (plan := _plan(source, request)) is None:
+    if (shape := _find_shape(source, request)) is None:
         return
-    header = plan.header
+    header = shape.header
     wanted = list(header.names)
     if schema is None:
         wanted = [path[0] for name in request.required(source) if (path := path_to(header.schema, name))]
     numbers = [number for number, name in enumerate(header.names) if name in wanted]
     counter = LineCounter(source, request.settings)
-    for rows, offset, quotes in _rows(source, request, plan):
+    for rows, offset, quotes in _rows(source, request, shape):
         is_kept = _is_row(rows, header)
         for at, problem, remedy in _problems(rows, header, is_kept, quotes is Quotes.UNSURE):
             is_kept[at] = False
@@ -69,7 +71,7 @@ def read(source: Source, request: ReadOptions, schema: pa.Schema | None) -> Pars
 READER = Reader(peek, read)
 
 
-def _plan(source: Source, request: ReadOptions) -> _Plan | None:
+def _find_shape(source: Source, request: ReadOptions) -> _Shape | None:
     """The sample grows until it holds a whole row."""
     settings = request.settings
     upcoming = blocks(source, settings, SAMPLE_BYTES)
@@ -84,7 +86,7 @@ def _plan(source: Source, request: ReadOptions) -> _Plan | None:
         sample = Sample(content, skipped + 1, is_whole_file=not more)
         dialect = detect(sample, source, request, delimiter)
         if header := find_header(sample.top_rows(dialect), source, request):
-            return _Plan(dialect, header)
+            return _Shape(dialect, header)
         if not more:
             return None
 
@@ -98,12 +100,12 @@ def _take(upcoming: Iterator[Block], size: int, limit: int) -> list[Block]:
     return taken
 
 
-def _rows(source: Source, request: ReadOptions, plan: _Plan) -> Iterator[tuple[Rows, int, Quotes | None]]:
+def _rows(source: Source, request: ReadOptions, shape: _Shape) -> Iterator[tuple[Rows, int, Quotes | None]]:
     """The rows below the header, with the offset of their block and the verdict on quotes between tabs.
 
     A row that a block cuts short is parsed again with at least as much more, so that the time stays linear.
     """
-    settings, dialect, header = request.settings, plan.dialect, plan.header
+    settings, dialect, header = request.settings, shape.dialect, shape.header
     top = header.row.last_line if header.row else settings.skip_rows + _states_delimiter(source, request)
     upcoming = blocks(source, replace(settings, skip_rows=top))
     must_judge = settings.quote is None and may_have_bare_quotes(dialect)
@@ -142,7 +144,7 @@ def _judge_quotes(ahead: list[Block], width: int) -> Quotes:
 def _is_row(rows: Rows, header: Header) -> np.ndarray:
     """Blank lines and bare delimiters are no rows. But where there is one column, a lone "" is an empty document."""
     table = rows.table
-    is_row = (table[:, FILLED] > 0) | (table[:, PROBLEM] > 0)
+    is_row = rows.is_filled
     if len(header.names) == 1:
         is_row |= (table[:, WIDTH] == 1) & (rows.fields[table[:, FIRST_FIELD], FORM] == QUOTED)
     return is_row

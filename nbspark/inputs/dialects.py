@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 
 from nbspark.errors import InputError, printable, shown
-from nbspark.inputs.csv_parser import END, FILLED, PROBLEM, START, WIDTH, Dialect, Rows, parse
+from nbspark.inputs.csv_parser import END, PROBLEM, START, WIDTH, Dialect, Rows, parse
 from nbspark.inputs.headers import TOP_ROWS, TopRow, header_position
 from nbspark.inputs.quoting import Quotes, encloses, judge_tab_quotes, stray_quotes
 from nbspark.inputs.sources import ReadOptions, Source
@@ -42,7 +42,7 @@ class Sample:
 
     def top_rows(self, dialect: Dialect, count: int = TOP_ROWS) -> Iterator[TopRow]:
         """The first rows that are not blank. A malformed one is cut at every delimiter."""
-        found = ((rows, at) for rows in self.parsed(dialect) for at in np.flatnonzero(_is_filled(rows.table)))
+        found = ((rows, at) for rows in self.parsed(dialect) for at in np.flatnonzero(rows.is_filled))
         return (self._top_row(rows, int(at)) for rows, at in islice(found, count))
 
     def _top_row(self, rows: Rows, at: int) -> TopRow:
@@ -128,13 +128,9 @@ def _without_rivals(candidates: list[Dialect], sample: Sample, path: str) -> lis
 
 def _regularity(dialect: Dialect, sample: Sample) -> tuple[float, bool]:
     """The share of rows with the commonest width above one, and whether no double quote is out of place."""
-    tables = [rows.table[_is_filled(rows.table)] for rows in sample.parsed(dialect)]
+    tables = [rows.table[rows.is_filled] for rows in sample.parsed(dialect)]
     widths = Counter(width for table in tables for width in table[:, WIDTH].tolist())
     commonest = max((count for width, count in widths.items() if width > 1), default=0)
     parsed = sample.content[: max((table[-1, END] for table in tables if len(table)), default=0)].decode()
     has_strays = dialect.quote == '"' and dialect.delimiter != "\t" and stray_quotes(parsed, dialect.delimiter, '"')
     return commonest / max(widths.total(), 1), not has_strays
-
-
-def _is_filled(table: np.ndarray) -> np.ndarray:
-    return (table[:, FILLED] > 0) | (table[:, PROBLEM] > 0)

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from nbspark.errors import InputError, printable, shown
 from nbspark.files.locations import is_remote
-from nbspark.inputs import columnar, delimited, json_records, lines, sheets
+from nbspark.inputs import columnar, delimited, json_records, lines, parquet, sheets
 from nbspark.inputs.columns import header_key
 from nbspark.inputs.compression import COMPRESSED_SUFFIX, content_name, unpacked
 from nbspark.inputs.decoding import top_lines
@@ -21,7 +21,7 @@ READERS: dict[str, Reader] = {
     "tsv": delimited.READER,
     "json": json_records.READER,
     "jsonl": json_records.READER,
-    "parquet": columnar.PARQUET_READER,
+    "parquet": parquet.READER,
     "orc": columnar.ORC_READER,
     "arrow": columnar.ARROW_READER,
     "xlsx": sheets.READER,
@@ -29,7 +29,7 @@ READERS: dict[str, Reader] = {
     "lines": lines.PLAIN_READER,
     "folders": lines.DOCUMENT_READER,
 }
-TYPED_FORMATS = ("csv", "tsv", "xlsx")  # whose cells people type
+HAND_TYPED_FORMATS = ("csv", "tsv", "xlsx")  # people type their cells, so spellings vary
 JSON_FORMATS = ("json", "jsonl")
 COLUMNAR_FORMATS = ("parquet", "orc", "arrow")
 

@@ -58,7 +58,7 @@ def find_header(top: Iterable[TopRow], source: Source, request: ReadOptions) -> 
     if not rows:
         return None
     if request.settings.no_header:
-        return Header(_numbers(rows[0].cells, required, path), None, len(rows[0].cells))
+        return Header(_numbered_names(rows[0].cells, required, path), None, len(rows[0].cells))
     at = header_position(rows, required)
     if at is None:
         raise _no_header(rows[0].cells, required, path)
@@ -98,7 +98,7 @@ def _missing(cells: Sequence[str], required: Iterable[str]) -> list[str]:
     return [name for name in required if header_key(name) not in keys]
 
 
-def _numbers(first: list[str], required: Mapping[str, str], path: str) -> list[str]:
+def _numbered_names(first: list[str], required: Mapping[str, str], path: str) -> list[str]:
     numbers = [str(number) for number in range(1, len(first) + 1)]
     missing = _missing(numbers, required)
     is_only_text = missing == ["text"] and len(first) == 1

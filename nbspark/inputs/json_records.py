@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from nbspark.errors import InputError, printable
 from nbspark.inputs.columns import field_at, find_path, header_key, path_to, unique_names
-from nbspark.inputs.compression import compression_of, explained_for
+from nbspark.inputs.compression import access_explained, compression_of
 from nbspark.inputs.decoding import SAMPLE_BYTES, LineCounter, blocks, is_plain_utf8
 from nbspark.inputs.json_fields import WantedFields, as_lists, check_spellings
 from nbspark.inputs.json_syntax import Record, Records, is_json_lines, parse_line, records, records_in
@@ -26,12 +26,12 @@ _MAX_PEEKED_RECORDS = 200_000  # in search of a required key
 
 def peek(source: Source, request: ReadOptions) -> pa.Schema | None:
     whole_file = source if source.part is None else replace(source, part=None, format="jsonl")
-    return _typed(records(whole_file, request, SAMPLE_BYTES), source, request, stops_early=True)
+    return _infer_schema(records(whole_file, request, SAMPLE_BYTES), source, request, stops_early=True)
 
 
 def survey(source: Source, request: ReadOptions) -> pa.Schema | None:
     """Every key of the file, so that a late one is not lost."""
-    return _typed(records(source, request), source, request, stops_early=False)
+    return _infer_schema(records(source, request), source, request, stops_early=False)
 
 
 def read(source: Source, request: ReadOptions, schema: pa.Schema | None) -> Parsed:
@@ -40,7 +40,7 @@ def read(source: Source, request: ReadOptions, schema: pa.Schema | None) -> Pars
     if is_json_lines(source, request):
         return read_lines(source, request)
     found = list(records(source, request))  # the file is parsed whole, so once must do for its types too
-    top = _typed(iter(found), source, request, stops_early=True)
+    top = _infer_schema(iter(found), source, request, stops_early=True)
     if top is None:
         return (bad for bad in found if isinstance(bad, BadRow))
     return _as_batches(iter(found), WantedFields(top, source, request).of)
@@ -89,7 +89,7 @@ def with_keys(lines: pa.Array, constants: Mapping[str, str | None]) -> pa.Array:
 
 def parts(source: Source, request: ReadOptions, size: int) -> Sequence[range]:
     """Runs of bytes, where a line can be found from anywhere in the file."""
-    with explained_for(source.name), source.open() as stored:
+    with access_explained(source.name), source.open() as stored:
         is_compressed = compression_of(source.name, stored) is not None
     settings = request.settings
     if is_compressed or settings.skip_rows or not is_plain_utf8(settings) or not is_json_lines(source, request):
@@ -104,7 +104,7 @@ def _with_lines(batch: pa.RecordBatch, lines: pa.Array) -> pa.RecordBatch:
     return pa.record_batch([*batch.columns, lines], names=[*batch.schema.names, RECORD])
 
 
-def _typed(found: Records, source: Source, request: ReadOptions, *, stops_early: bool) -> pa.Schema | None:
+def _infer_schema(found: Records, source: Source, request: ReadOptions, *, stops_early: bool) -> pa.Schema | None:
     """The keys and their types. `stops_early` stops once each required key has shown a value."""
     required, path = request.required(source), printable(source.name)
     fields: dict[str, pa.Field] = {}

@@ -25,7 +25,7 @@ class Layout:
     columns: ColumnSettings
     schema: pa.Schema  # has at least the text, label and weight columns that the input has
     matching: str = "plain"  # which spellings of a label are one class; see LabelType
-    is_typed: bool = False  # people typed the cells, so labels are trimmed, and a blank one is no label
+    is_hand_typed: bool = False  # as in CSV, where labels are trimmed and a blank one is no label
     no_label: int | None = None  # a number that stands for no label
 
     @cached_property
@@ -87,7 +87,7 @@ class Layout:
 
     def clean_labels(self, labels: pa.Array) -> pa.Array:
         """The labels in their own type, with null for whatever stands for no label."""
-        if self.is_typed and is_text(labels.type):
+        if self.is_hand_typed and is_text(labels.type):
             trimmed = pc.utf8_trim(labels, _SPACES)
             return _null_where(pc.is_in(trimmed, pa.array(["", _HIVE_NULL], trimmed.type)), trimmed)
         if self.no_label is not None and pa.types.is_signed_integer(labels.type):
@@ -99,7 +99,7 @@ class Layout:
         if is_bytes(values.type):
             values = _decode(values, name)
         texts = widen(values, self.text_type, name)
-        if self.is_typed and not self.is_tokenized:
+        if self.is_hand_typed and not self.is_tokenized:
             return _null_where(pc.equal(texts, _HIVE_NULL), texts)
         return texts
 

@@ -14,10 +14,10 @@ from nbspark.files.locations import Location, is_remote
 from nbspark.inputs import scanning
 from nbspark.inputs.columnar import unlabelled_number
 from nbspark.inputs.columns import already_in_input
-from nbspark.inputs.compression import explained_for
+from nbspark.inputs.compression import access_explained
 from nbspark.inputs.corpus import BAD_ROWS, Corpus
 from nbspark.inputs.folders import sources_of
-from nbspark.inputs.formats import COLUMNAR_FORMATS, JSON_FORMATS, READERS, TYPED_FORMATS, look_at_each
+from nbspark.inputs.formats import COLUMNAR_FORMATS, HAND_TYPED_FORMATS, JSON_FORMATS, READERS, look_at_each
 from nbspark.inputs.json_syntax import is_json_lines
 from nbspark.inputs.layout import Layout
 from nbspark.inputs.listing import Listing
@@ -55,7 +55,7 @@ class FileCorpus(Corpus):
     def at(cls: type[Files], engine: Engine, paths: Sequence[str], request: ReadOptions) -> Files:
         if not paths:
             raise InputError("Give an input path or --table.")
-        with explained_for(", ".join(paths)):
+        with access_explained(", ".join(paths)):
             listing = Listing.of(paths, engine.locate)
         return cls(engine, sources_of(listing, request), request, listing)
 
@@ -72,10 +72,12 @@ class FileCorpus(Corpus):
     @cached_property
     def surveys(self) -> dict[str, pa.Schema]:
         """All the columns of each file that is not empty. For JSON and fastText this costs a pass over the file."""
-        long = [source for source in self.sources if source.format in _SURVEYED_IN_FULL]
+        needing_a_pass = [source for source in self.sources if source.format in _SURVEYED_IN_FULL]
         found: dict[str, pa.Schema | None] = {}
-        if sum(source.size for source in long) > _MAX_SURVEYED_HERE:
-            surveyed = self._scan(partial(scanning.surveys, self.request), scanning.SURVEYS, long, in_parts=False)
+        if sum(source.size for source in needing_a_pass) > _MAX_SURVEYED_HERE:
+            surveyed = self._scan(
+                partial(scanning.surveys, self.request), scanning.SURVEYS, needing_a_pass, in_parts=False
+            )
             pairs = (row.values() for batch in surveyed.collect() for row in batch.to_pylist())
             found = {name: pickle.loads(schema) for name, schema in pairs}
         found |= {source.name: schema for source, schema in self.peeked if READERS[source.format].survey is None}
@@ -143,12 +145,12 @@ class FileCorpus(Corpus):
     def _layout(self) -> Layout:
         settings = self.request.settings
         schemas = list(dict.fromkeys(schema.remove_metadata() for _, schema in self.peeked))
-        is_typed = any(source.format in TYPED_FORMATS for source, _ in self.peeked)
-        matching = "exact" if settings.exact_labels else "folded" if is_typed else "plain"
+        is_hand_typed = any(source.format in HAND_TYPED_FORMATS for source, _ in self.peeked)
+        matching = "exact" if settings.exact_labels else "folded" if is_hand_typed else "plain"
         numbers = (unlabelled_number(schema, settings.label_col) for _, schema in self.peeked if schema.metadata)
         schema = wanted_schema(schemas, self.from_paths, settings, self.request.labelled)
         columns = ColumnSettings.among(vars(settings))
-        return Layout(columns, schema, matching, is_typed, next(filter(None, numbers), None))
+        return Layout(columns, schema, matching, is_hand_typed, next(filter(None, numbers), None))
 
     def _may_be_arrays(self) -> list[Source]:
         """Of remote files, those that are named as JSON Lines are taken at their word."""
@@ -158,7 +160,7 @@ class FileCorpus(Corpus):
         """This costs a pass over the input, but only where a header ends in unnamed columns."""
         if not any(scanning.unnamed_columns(schema) for _, schema in self.peeked):
             return 0
-        sources = [source for source in self.sources if source.format in TYPED_FORMATS]
+        sources = [source for source in self.sources if source.format in HAND_TYPED_FORMATS]
         counts = self._scan(partial(scanning.spilled_rows, self.request), scanning.COUNTS, sources).collect()
         return sum(count for batch in counts for count in batch.column(0).to_pylist())
 

@@ -3,7 +3,6 @@
 import datetime
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from itertools import compress
 
 import pyarrow as pa
 
@@ -16,15 +15,15 @@ from nbspark.options.inputs import InputSettings
 
 
 def path_schema(sources: Sequence[Source], settings: InputSettings) -> pa.Schema:
-    """The columns that paths give. Beside typed files they are numbers or dates, where nothing is lost by that."""
+    """The columns that paths give. Beside columnar files they are numbers or dates, where nothing is lost by that."""
     values: dict[str, set[str | None]] = {}
     for source in sources:
         for name, value in source.constants.items():
             values.setdefault(name, set()).add(value)
-    is_typed = all(source.format in COLUMNAR_FORMATS for source in sources)
-    from_name = settings.label_col if settings.label_from else None
+    has_types = all(source.format in COLUMNAR_FORMATS for source in sources)
+    label_from_name = settings.label_col if settings.label_from else None
     return pa.schema(
-        (name, _type_of_folders(found - {None}) if is_typed and name != from_name else pa.string())
+        (name, _type_of_folders(found - {None}) if has_types and name != label_from_name else pa.string())
         for name, found in values.items()
     )
 
@@ -49,12 +48,12 @@ def full_schema(
     surveyed: Sequence[tuple[Source, pa.Schema]], from_paths: pa.Schema, settings: InputSettings
 ) -> pa.Schema:
     """Every column, in the order first met. JSON values that disagree in shape become text, and others are refused."""
-    schemas = [_renamed(schema, settings) for _, schema in surveyed]
-    is_json = [source.format in JSON_FORMATS for source, _ in surveyed]
-    others = list(compress(schemas, (not one for one in is_json)))
-    of_json = _json_schema(compress(schemas, is_json), others, settings)
-    in_order = [pa.schema((name, pa.null()) for name in schema.names) for schema in schemas]
-    return pa.schema(map(_without_metadata, common_schema([*in_order, of_json, *others, from_paths])))
+    json_schemas = [_renamed(schema, settings) for source, schema in surveyed if source.format in JSON_FORMATS]
+    others = [_renamed(schema, settings) for source, schema in surveyed if source.format not in JSON_FORMATS]
+    # Columns of the null type fix the order and leave the types open.
+    only_names = [pa.schema((name, pa.null()) for name in own_names(schema.names, settings)) for _, schema in surveyed]
+    common = common_schema([*only_names, _json_schema(json_schemas, others, settings), *others, from_paths])
+    return pa.schema(map(_without_metadata, common))
 
 
 def _json_schema(schemas: Iterable[pa.Schema], others: Sequence[pa.Schema], settings: InputSettings) -> pa.Schema:

@@ -1,5 +1,6 @@
 """A pandas or Arrow table in memory, as a corpus."""
 
+import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -25,7 +26,7 @@ def table_corpus(engine: Engine, table: Any, columns: ColumnSettings, matching: 
     """The other columns of a pandas table are converted only if its rows are asked for."""
     if _is_pandas(table):
         return TableCorpus(engine, _from_pandas(table, columns), partial(_from_pandas, table), columns, matching)
-    whole = pa.Table.from_batches([table]) if isinstance(table, pa.RecordBatch) else pa.table(table)
+    whole = pa.table(table)
     return TableCorpus(engine, whole, lambda: whole, columns, matching)
 
 
@@ -68,7 +69,8 @@ def _documents(layout: Layout, origin: bool, table: pa.Table, before: int) -> It
 
 
 def _is_pandas(data: object) -> bool:
-    return any(kind.__name__ == "DataFrame" and kind.__module__.startswith("pandas") for kind in type(data).__mro__)
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(data, pandas.DataFrame)
 
 
 def _from_pandas(frame: Any, columns: ColumnSettings | None = None) -> pa.Table:

@@ -12,7 +12,7 @@ MAX_EXACT_INTEGER = 2**53  # a double holds every whole number up to this
 # Marks a field of 64-bit integers whose values are all known to be within MAX_EXACT_INTEGER.
 FITS_DOUBLE = {b"nbspark.fits_double": b"true"}
 _UNITS = ("s", "ms", "us", "ns")
-_MAX_DECIMAL_DIGITS = 38
+MAX_DECIMAL_DIGITS = 38  # of decimal128, and of Spark
 _INTEGER_DIGITS = {8: 3, 16: 5, 32: 10, 64: 20}
 
 
@@ -21,7 +21,8 @@ def is_text(kind: pa.DataType) -> bool:
 
 
 def is_bytes(kind: pa.DataType) -> bool:
-    return str(kind) in ("binary", "large_binary", "binary_view")
+    """By name, because older versions of pyarrow have no test for the view types."""
+    return str(kind).startswith(("binary", "large_binary", "fixed_size_binary"))
 
 
 def is_list(kind: pa.DataType) -> bool:
@@ -125,7 +126,7 @@ def _common_plain(one: pa.Field, other: pa.Field) -> pa.DataType:
     if all(map(pa.types.is_timestamp, kinds)) and (one.type.tz is None) == (other.type.tz is None):
         unit = max(one.type.unit, other.type.unit, key=_UNITS.index)
         return pa.timestamp(unit, one.type.tz if one.type.tz == other.type.tz else "UTC")
-    if any(is_bytes(kind) or pa.types.is_fixed_size_binary(kind) for kind in kinds):
+    if any(map(is_bytes, kinds)):
         return pa.binary()
     return pa.string()
 
@@ -136,7 +137,7 @@ def _common_decimal(kinds: Iterable[pa.DataType]) -> pa.DataType:
         is_integer = pa.types.is_integer(kind)
         whole = max(whole, _INTEGER_DIGITS[kind.bit_width] if is_integer else kind.precision - kind.scale)
         scale = max(scale, 0 if is_integer else kind.scale)
-    return pa.decimal128(whole + scale, scale) if whole + scale <= _MAX_DECIMAL_DIGITS else pa.string()
+    return pa.decimal128(whole + scale, scale) if whole + scale <= MAX_DECIMAL_DIGITS else pa.string()
 
 
 def _fits_double(field: pa.Field) -> bool:
@@ -192,10 +193,11 @@ def _cast(values: pa.Array, kind: pa.DataType) -> pa.Array:
     if pa.types.is_duration(values.type) and not pa.types.is_duration(kind) and not pa.types.is_int64(kind):
         counts = values.cast(pa.int64()).cast(pa.string())
         return pc.binary_join_element_wise(counts, values.type.unit, " ").cast(kind)
-    if is_bytes(kind) and not (is_bytes(values.type) or pa.types.is_fixed_size_binary(values.type)):
+    if is_bytes(kind) and not is_bytes(values.type):
         return values.cast(pa.string()).cast(kind)
     if pa.types.is_float16(values.type):  # which pyarrow 14 cannot cast
-        return pa.array(values.to_numpy(zero_copy_only=False).astype("f4"), mask=values.is_null()).cast(kind)
+        is_null = values.is_null().to_numpy(zero_copy_only=False)
+        return pa.array(values.to_numpy(zero_copy_only=False).astype("float32"), mask=is_null).cast(kind)
     return values.cast(kind)
 
 

@@ -98,19 +98,19 @@ class PredictionColumns:
             rows, classes = likeliest_first(decisions, probabilities)
         else:
             rows, classes = np.arange(documents), decisions
-        chances = probabilities[rows, classes]
-        is_sure = chances >= self.settings.threshold
+        label_probabilities = probabilities[rows, classes]
+        is_sure = label_probabilities >= self.settings.threshold
         label_counts = np.bincount(rows[is_sure], minlength=documents)
         was_labelled = decisions.any(axis=1) if classifier.is_multilabel else True
         top = np.zeros((documents, 0), np.int64)
         if self.settings.top_labels:
             # Scores still tell apart the classes whose probabilities round to 0, but labels each have their own scale.
-            merit = probabilities if classifier.is_multilabel else scored.scores
-            top = np.argsort(-merit, axis=1, kind="stable")[:, : self.settings.top_labels].copy()
+            ranked_by = probabilities if classifier.is_multilabel else scored.scores
+            top = np.argsort(-ranked_by, axis=1, kind="stable")[:, : self.settings.top_labels].copy()
         return _Block(
             label_counts=label_counts,
             classes=classes[is_sure],
-            chances=chances[is_sure] if classifier.is_multilabel else chances,
+            label_probabilities=label_probabilities[is_sure] if classifier.is_multilabel else label_probabilities,
             is_below_threshold=was_labelled & (label_counts == 0),
             known=scored.known,
             tokens=scored.tokens,
@@ -124,9 +124,10 @@ class PredictionColumns:
         """`prediction` and `probability`."""
         labels = self.labels.take(found.classes)
         offsets = offsets_from(found.label_counts).astype(np.int32)
+        probabilities = pa.array(found.label_probabilities)
         if is_multilabel:
-            return pa.ListArray.from_arrays(offsets, labels), pa.ListArray.from_arrays(offsets, pa.array(found.chances))
-        return labels.take(pa.array(offsets[:-1], mask=found.is_below_threshold)), pa.array(found.chances)
+            return pa.ListArray.from_arrays(offsets, labels), pa.ListArray.from_arrays(offsets, probabilities)
+        return labels.take(pa.array(offsets[:-1], mask=found.is_below_threshold)), probabilities
 
     def _top_labels(self, found: "_Block") -> pa.Array:
         fields = [self.labels.take(found.top_classes.ravel()), found.top_probabilities.ravel()]
@@ -139,11 +140,11 @@ class PredictionColumns:
 
 
 class _Block(NamedTuple):
-    """Consecutive documents. Each field has a row for each, but `classes` and `chances` have one for each label."""
+    """Consecutive documents. Each field has a row for each document, unless it says otherwise."""
 
     label_counts: np.ndarray
-    classes: np.ndarray
-    chances: np.ndarray  # an ordinary model gives one even where the label was below the threshold
+    classes: np.ndarray  # [labels given]
+    label_probabilities: np.ndarray  # [labels given] for a multi-label model, and otherwise [documents]
     is_below_threshold: np.ndarray
     known: np.ndarray
     tokens: np.ndarray

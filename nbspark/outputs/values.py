@@ -8,7 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from nbspark.inputs.widening import is_bytes, widen
 from nbspark.outputs.escaping import Escaper
+from nbspark.text.strings import offsets_from
 
 TEXT = pa.large_string()
 _FRACTION_DIGITS = {"s": 0, "ms": 3, "us": 6, "ns": 9}
@@ -32,7 +34,7 @@ def as_text(values: pa.Array) -> pa.Array:
     kind = values.type
     if _is_nested(kind):
         return as_json(values)
-    if _is_binary(kind):
+    if is_bytes(kind):
         return _hexadecimal(values.cast(pa.large_binary()))
     if pa.types.is_floating(kind):
         return _floats(values)
@@ -60,7 +62,7 @@ def as_json(values: pa.Array) -> pa.Array:
         lengths = pc.list_value_length(values).fill_null(0).to_numpy()
         items = as_json(values.flatten()).fill_null("null")
         return _where_valid(values, concatenate("[", _join_runs(items, lengths), "]"))
-    if _is_binary(kind):
+    if is_bytes(kind):
         encoded = [None if blob is None else base64.b64encode(blob) for blob in values.to_pylist()]
         return _json_string(pa.array(encoded, TEXT))
     text = as_text(values)
@@ -89,8 +91,7 @@ def _decoded(values: pa.Array) -> pa.Array:
     if isinstance(values, pa.DictionaryArray):
         return _decoded(values.dictionary_decode())
     if pa.types.is_float16(values.type):
-        is_null = values.is_null().to_numpy(zero_copy_only=False)
-        return pa.array(values.to_numpy(zero_copy_only=False).astype(np.float32), mask=is_null)
+        return widen(values, pa.float32(), "")
     if pa.types.is_decimal(values.type) and values.type.bit_width < 128:
         return values.cast(pa.decimal128(values.type.precision, values.type.scale))
     return values
@@ -98,11 +99,6 @@ def _decoded(values: pa.Array) -> pa.Array:
 
 def _is_nested(kind: pa.DataType) -> bool:
     return pa.types.is_nested(kind) or pa.types.is_fixed_size_list(kind)  # pyarrow 14 leaves the second out
-
-
-def _is_binary(kind: pa.DataType) -> bool:
-    """By name, because older versions of Arrow have no test for binary_view."""
-    return str(kind).startswith(("binary", "large_binary", "fixed_size_binary"))
 
 
 def _floats(values: pa.Array) -> pa.Array:
@@ -141,8 +137,7 @@ def _json_maps(maps: pa.Array) -> pa.Array:
 
 def _join_runs(items: pa.Array, lengths: np.ndarray) -> pa.Array:
     """Consecutive runs of these lengths, each joined with commas."""
-    offsets = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
-    return pc.binary_join(pa.LargeListArray.from_arrays(offsets, items), pa.scalar(",", TEXT))
+    return pc.binary_join(pa.LargeListArray.from_arrays(offsets_from(lengths), items), pa.scalar(",", TEXT))
 
 
 def _where_valid(values: pa.Array, text: pa.Array | pa.Scalar) -> pa.Array:

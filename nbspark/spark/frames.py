@@ -6,7 +6,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
 from nbspark.engine.seam import Dataset, Engine
-from nbspark.inputs.widening import is_bytes, is_text, widen, with_leaves
+from nbspark.inputs.widening import MAX_DECIMAL_DIGITS, is_bytes, is_text, widen, with_leaves
 from nbspark.spark.datasets import SparkDataset
 
 _WIDER = {
@@ -17,7 +17,6 @@ _WIDER = {
     pa.float16(): pa.float32(),
     pa.date64(): pa.date32(),
 }
-_MAX_DECIMAL_DIGITS = 38
 
 
 def to_frame(dataset: Dataset, known: StructType | None = None) -> DataFrame:
@@ -58,9 +57,9 @@ def _spark_leaf(kind: pa.DataType) -> pa.DataType:
     if pa.types.is_duration(kind):
         return pa.duration("us")
     if pa.types.is_decimal(kind):
-        fits = 0 <= kind.scale <= kind.precision <= _MAX_DECIMAL_DIGITS
+        fits = 0 <= kind.scale <= kind.precision <= MAX_DECIMAL_DIGITS
         return pa.decimal128(kind.precision, kind.scale) if fits else pa.string()
-    if is_bytes(kind) or pa.types.is_fixed_size_binary(kind):
+    if is_bytes(kind):
         return pa.binary()
     if is_text(kind) or pa.types.is_null(kind) or pa.types.is_time(kind):
         return pa.string()

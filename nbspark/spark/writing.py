@@ -38,7 +38,7 @@ def check_output(
         destination = Table(engine.spark, output.output_table, output.overwrite, own_columns)
         destination.check(table, [*scanned, *(read.uri for read in protected)])
         return destination
-    reads = [*protected, *_near(engine, output, scanned)]
+    reads = [*protected, *_overlap_candidates(engine, output, scanned)]
     files = destinations.check_output(engine, output, reads, flag)
     if files.target.local_path:
         return files
@@ -72,7 +72,7 @@ def write_bad_rows(corpus: Corpus, path: str, protected: Sequence[Location]) -> 
     return bad_rows.write_bad_rows(corpus, path, protected, check_output)
 
 
-def _near(engine: SparkEngine, output: OutputSettings, uris: Sequence[str]) -> list[Location]:
+def _overlap_candidates(engine: SparkEngine, output: OutputSettings, uris: Sequence[str]) -> list[Location]:
     """Those of a table's files that the output could overlap. Locating every remote file would be slow."""
     local = [engine.locate(uri) for uri in uris if not is_remote(uri)]
     target = canonical(engine.locate(output.output).uri) if output.output else "/"

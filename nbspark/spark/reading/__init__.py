@@ -105,7 +105,7 @@ def _split(labels: Column, layout: Layout) -> Column:
 
 
 def _rows_behind(files: SparkFileCorpus, names: list[str]) -> Dataset | None:
-    """Only where the frame is the files' columns under these names, and the workers can open the files."""
+    """The frame's rows, read straight from the files. None if they are remote, or if `read` did more than rename."""
     settings = files.request.settings
     if settings.where or settings.label_sep or files.is_remote or len(names) != len(files.schema):
         return None

@@ -42,14 +42,14 @@ class Fetcher:
 
     def in_any_order(self, sources: Sequence[Source], can_split: Callable[[Source], bool]) -> DataFrame:
         """With no shuffle. Files for which `can_split` holds are JSON Lines, which several tasks may share."""
-        present = [source for source in sources if not _is_fetched(source)]
+        unfetched = [source for source in sources if not _is_fetched(source)]
         whole = [source for source in sources if _is_fetched(source) and source.size <= MAX_WHOLE_BYTES]
         large = [source for source in sources if _is_fetched(source) and source.size > MAX_WHOLE_BYTES]
         unsplit = [source for source in large if source.name.endswith(_NEVER_SPLIT)]
         shared = [source for source in large if not source.name.endswith(_NEVER_SPLIT) and can_split(source)]
         taken = {source.name for source in (*unsplit, *shared)}
         frames = [self._one(source) for source in large if source.name not in taken]
-        frames += [self._names(present)] if present else []
+        frames += [self._names(unfetched)] if unfetched else []
         frames += [self._whole(whole)] if whole else []
         frames += [self._lines(unsplit).withColumn("block", F.lit(JOINED))] if unsplit else []
         frames += [self._lines(shared)] if shared else []
@@ -64,6 +64,7 @@ class Fetcher:
         rows = [(name, key, number) for number, (name, key) in enumerate(places)]
         order = self.spark.createDataFrame(rows, "file string, key int, number int")
         pieces = self.in_any_order([source for group in groups for source in group], lambda _: False)
+        # Spell each name as `canonical` does, for the join.
         pieces = pieces.withColumn("file", F.regexp_replace("file", "^(\\w+):///", "$1:/"))
         pieces = pieces.withColumn("position", F.monotonically_increasing_id()).join(F.broadcast(order), "file", "left")
         return pieces.repartition(len(groups), "key").sortWithinPartitions("number", "position").drop("key", "number")
@@ -74,7 +75,7 @@ class Fetcher:
         return union([*frames, nothing])
 
     def _one(self, source: Source) -> DataFrame:
-        """One partition."""
+        """The pieces of one file, in one partition."""
         if not _is_fetched(source):
             return self._names([source])
         if source.size <= MAX_WHOLE_BYTES:

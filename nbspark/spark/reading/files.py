@@ -50,9 +50,9 @@ class SparkFileCorpus(FileCorpus):
         names = {path[0] for name in self.columns.flags() if (path := path_to(fields, name))}
         return pa.schema((field.name, plain_type(field.type)) for field in fields if field.name in names)
 
-    def native_frame(self, schema: pa.Schema, owns: dict[str, pa.Schema], *more: Column) -> DataFrame | None:
+    def native_frame(self, schema: pa.Schema, file_schemas: dict[str, pa.Schema], *more: Column) -> DataFrame | None:
         """These columns and any more, in any order, if Spark's own reader gives the same values as ours."""
-        if not self._can_read_natively(schema, owns):
+        if not self._can_read_natively(schema, file_schemas):
             return None
         files = [(source, self.input_files[source.name]) for source in self.sources]
         return native.load(self.engine.spark, files, schema, *more)
@@ -76,10 +76,12 @@ class SparkFileCorpus(FileCorpus):
         """With null for each label that stands for none."""
         return rows.map_batches(partial(_with_clean_labels, self.layout), rows.schema)
 
-    def _can_read_natively(self, schema: pa.Schema, owns: dict[str, pa.Schema]) -> bool:
+    def _can_read_natively(self, schema: pa.Schema, file_schemas: dict[str, pa.Schema]) -> bool:
         if self.request.settings.label_from or self.layout.no_label is not None or scanning.ORIGIN in schema.names:
             return False
-        return all(one.name in owns and native.can_read(one, owns[one.name], schema) for one in self.sources)
+        return all(
+            one.name in file_schemas and native.can_read(one, file_schemas[one.name], schema) for one in self.sources
+        )
 
     def _scan(
         self,

@@ -29,6 +29,7 @@ class FilteredCorpus(Corpus):
         self.files = corpus.files
         self.corpus = corpus
         self.condition = condition
+        # The columns that the condition may name.
         self.tested = pa.schema(field for field in corpus.schema if field.name.casefold() in condition.casefold())
         no_rows = self.engine.scan([], self.tested.append(pa.field(ORIGIN, pa.string())))
         filtered(to_frame(no_rows), condition, corpus.schema.names)  # which fails now if the condition is wrong
@@ -59,9 +60,9 @@ class FilteredCorpus(Corpus):
     def _sources_with_matches(self) -> Sequence[Source]:
         """Among folders such as day=2024-05-01, Spark finds the files that matter without reading the others."""
         sources = self.corpus.sources
-        names_folders = set(self.tested.names) & set(self.corpus.from_paths.names)
+        tests_folder_column = set(self.tested.names) & set(self.corpus.from_paths.names)
         file = native.file_path().alias(_FILE)
-        frame = self.corpus.native_frame(self.tested, self.corpus.surveys, file) if names_folders else None
+        frame = self.corpus.native_frame(self.tested, self.corpus.surveys, file) if tests_folder_column else None
         if frame is None:
             return sources
         found = {canonical(row[0]) for row in frame.where(self.condition).select(_FILE).distinct().collect()}

@@ -14,7 +14,7 @@ from nbspark.inputs.columns import header_key
 from nbspark.inputs.compression import COMPRESSED_SUFFIX
 from nbspark.inputs.listing import InputFile
 from nbspark.inputs.sources import Source
-from nbspark.inputs.widening import plain_type, with_leaves
+from nbspark.inputs.widening import is_list, plain_type
 from nbspark.spark.corpus import column
 from nbspark.spark.frames import spark_type
 
@@ -22,7 +22,7 @@ FORMATS = ("parquet", "orc")
 
 
 def can_read(source: Source, own: pa.Schema, wanted: pa.Schema) -> bool:
-    """Whether Spark gives just the values that pyarrow would, for the wanted columns of a file with these `own`."""
+    """Whether Spark gives the same values as pyarrow for the wanted columns of a file whose schema is `own`."""
     if source.format not in FORMATS or is_hidden(source.name) or COMPRESSED_SUFFIX.search(source.name):
         return False
     by_key = {header_key(field.name): field for field in own}
@@ -87,6 +87,13 @@ def _is_read_alike(own: pa.DataType, wanted: pa.DataType) -> bool:
         is_time = pa.types.is_temporal(kind) and kind != pa.date32()
         return not is_time and (spark_type(kind) == kind or kind in (pa.large_string(), pa.large_binary()))
 
-    leaves: list[pa.DataType] = []
-    with_leaves(own, lambda leaf: leaves.append(leaf) or leaf)  # type: ignore[func-returns-value]
-    return all(map(is_shared, leaves)) and spark_type(plain_type(own)) == spark_type(wanted)
+    return all(map(is_shared, _leaves(own))) and spark_type(plain_type(own)) == spark_type(wanted)
+
+
+def _leaves(kind: pa.DataType) -> list[pa.DataType]:
+    """The plain types inside any lists, structs, maps and dictionaries."""
+    if pa.types.is_dictionary(kind):
+        return _leaves(kind.value_type)
+    if pa.types.is_struct(kind) or pa.types.is_map(kind) or is_list(kind):
+        return [leaf for at in range(kind.num_fields) for leaf in _leaves(kind.field(at).type)]
+    return [kind]
