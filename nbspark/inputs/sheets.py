@@ -1,5 +1,6 @@
 """Workbooks, read by calamine. Cells become text, as they would in a CSV export."""
 
+import re
 import zipfile
 from collections.abc import Iterator
 from io import BytesIO
@@ -15,6 +16,7 @@ from nbspark.inputs.sources import BadRow, Parsed, Reader, ReadOptions, Source, 
 
 MAX_WORKBOOK_BYTES = 2**30  # once unpacked
 _BATCH_ROWS = 2000
+_ODS_CELL_MERGED_DOWN = re.compile(rb'number-rows-spanned="(?!1")')
 
 
 def peek(source: Source, request: ReadOptions) -> pa.Schema | None:
@@ -68,8 +70,8 @@ def _load_sheets(source: Source, wanted: str | None) -> list[Any]:
     with seekable(source) as stream:
         content = BytesIO(stream.read())
     try:
-        if zipfile.is_zipfile(content) and _unpacked_size(content) > MAX_WORKBOOK_BYTES:
-            raise InputError(f"{path} expands to over {MAX_WORKBOOK_BYTES:,} bytes. Save it as CSV.")
+        if zipfile.is_zipfile(content):
+            _check_archive(zipfile.ZipFile(content), path)
         content.seek(0)
         book = calamine.CalamineWorkbook.from_filelike(content)
         if wanted is not None and wanted not in book.sheet_names:
@@ -82,8 +84,12 @@ def _load_sheets(source: Source, wanted: str | None) -> list[Any]:
         ) from None
 
 
-def _unpacked_size(content: BytesIO) -> int:
-    return sum(member.file_size for member in zipfile.ZipFile(content).infolist() if member.filename.endswith(".xml"))
+def _check_archive(archive: zipfile.ZipFile, path: str) -> None:
+    """Refuse a workbook that is too large, or an .ods whose merged cells calamine would read as blanks."""
+    if sum(member.file_size for member in archive.infolist() if member.filename.endswith(".xml")) > MAX_WORKBOOK_BYTES:
+        raise InputError(f"{path} expands to over {MAX_WORKBOOK_BYTES:,} bytes. Save it as CSV.")
+    if "content.xml" in archive.namelist() and _ODS_CELL_MERGED_DOWN.search(archive.read("content.xml")):
+        raise InputError(f"{path} has cells that span rows, which nbspark cannot read in .ods. Save it as .xlsx.")
 
 
 def _rows(sheet: Any, request: ReadOptions) -> Iterator[TopRow]:
@@ -96,11 +102,19 @@ def _rows(sheet: Any, request: ReadOptions) -> Iterator[TopRow]:
 def _unmerged(sheet: Any) -> list[list]:
     """A cell merged down several rows, as a shared label often is, belongs to each of them."""
     rows = sheet.to_python(skip_empty_area=False)
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
+    for (top, left), (bottom, _) in _merged_ranges(sheet):
         for row in rows[top + 1 : bottom + 1]:
             if any(cell != "" for cell in row):
                 row[left : left + 1] = rows[top][left : left + 1]
     return rows
+
+
+def _merged_ranges(sheet: Any) -> list:
+    """calamine knows of none in an .ods. It says so with None or with an error, depending on its version."""
+    try:
+        return sheet.merged_cell_ranges or []
+    except require("python_calamine", "xlsx").CalamineError:
+        return []
 
 
 def _text(value: object) -> str:

@@ -286,3 +286,25 @@ def test_such_files_share_a_few_tasks_as_a_data_frame_too(spark, tmp_path):
     frame = nbspark.read(spark, tmp_path)
     assert [row.note for row in frame.collect()] == ["seen", "seen", None, None] * 150
     assert frame.selectExpr("spark_partition_id()").distinct().count() <= 4
+
+
+def open_document(rows_spanned):
+    """An .ods of the records, whose first label is merged down so many rows."""
+    rows = ""
+    for cells in [("text", "label"), *zip(TEXTS, LABELS, strict=True)]:
+        rows += "<table:table-row>"
+        for cell in cells:
+            span = f'table:number-rows-spanned="{rows_spanned}"' if cell == LABELS[0] else ""
+            rows += f'<table:table-cell office:value-type="string" {span}><text:p>{cell}</text:p></table:table-cell>'
+        rows += "</table:table-row>"
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as file:
+        file.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        file.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        file.writestr("content.xml", f'<table:table table:name="reviews">{rows}</table:table>')
+    return archive.getvalue()
+
+
+def test_an_ods_is_read_unless_merged_labels_would_be_lost(call):
+    assert "Save it as .xlsx" in call("train", save("merged.ods", open_document(2)), "--model", "model", status=2)
+    assert_learns_the_records(call, save("plain.ods", open_document(1)))
