@@ -23,7 +23,7 @@ class Model(Classifier):
     """Made by `nbspark.train` or `nbspark.load`. It scores with no Spark, from any number of threads."""
 
     stored: StoredVersion | None = None  # the version that it was loaded from or last saved as
-    _counted: CountedCorpus | None = None  # its full counts, where it was trained with no folder
+    _counts_origin: StoredVersion | CountedCorpus | None = None  # where `save` finds the full counts
     _run_summary: Mapping[str, Any] = {}
 
     @classmethod
@@ -36,7 +36,7 @@ class Model(Classifier):
     ) -> "Model":
         model = cls(*classifier.parts)
         model.stored = stored
-        model._counted = counted
+        model._counts_origin = counted or stored
         model._run_summary = run_summary or {}
         return model
 
@@ -73,15 +73,15 @@ class Model(Classifier):
     @explained()
     def save(self, path: PathName, spark: Session = None) -> None:
         """Add this model, with its counts, to a model folder as the next version."""
-        if self._counted is None and self.stored is None:
+        origin = self._counts_origin
+        if origin is None:
             raise InputError("This model has no counts, so it cannot make a model folder. Use nbspark.export.")
-        engine = spark or (self._counted and self._counted.counts.blocks.engine)
-        folder = Call({"model": path, "spark": engine}).folder(path)
-        base = self.stored.manifest.version if self.stored and self.stored.folder == folder else None
-        with pending_version(folder, base) as pending:
-            if self._counted:
-                manifest = self._counted.write_version(pending, self.metadata)
-            else:
-                assert self.stored is not None
-                manifest = copy_version(self.stored, pending)
-            self.stored = commit_classifier(self, pending, manifest)
+        if isinstance(origin, CountedCorpus):
+            folder = Call({"model": path, "spark": spark or origin.counts.blocks.engine}).folder(path)
+            with pending_version(folder) as pending:
+                self.stored = commit_classifier(self, pending, origin.write_version(pending, self.metadata))
+            return
+        folder = Call({"model": path, "spark": spark}).folder(path)
+        # Within one folder the new version shares the old one's files, which `prune` must leave alone meanwhile.
+        with pending_version(folder, origin.manifest.version if origin.folder == folder else None) as pending:
+            self.stored = commit_classifier(self, pending, copy_version(origin, pending))

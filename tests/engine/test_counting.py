@@ -52,7 +52,7 @@ def fingerprint(rows, weights=None):
     table = reference.table(rows)
     weighted = {"docs": table.append_column("w", pa.array(weights)), "weight_col": "w"} if weights else {"docs": table}
     model = nbspark.train(**weighted, variant="binary", alpha=1, calibrate=False)
-    return model._counted.stats.fingerprint
+    return model._counts_origin.stats.fingerprint
 
 
 def test_the_fingerprint_ties_each_label_to_its_text_in_any_order():
