@@ -16,7 +16,6 @@ from nbspark.tuning.refine_vectors import Vectors
 PASSES = 6
 BIAS_STEP = 0.3
 SMOOTHING = 0.3  # documents added to each side of naive Bayes's ratio
-SETTLING = 0.5  # how much less freely a weight moves for the earlier documents behind it
 
 
 class Problem(NamedTuple):
@@ -134,12 +133,7 @@ class Learner:
         outside_mass = max(self.masses[problem.round] - inside_mass, 0)
         offset = np.float32(np.log((outside_mass + smoothed_mass) / (inside_mass + smoothed_mass)))
         ratios = np.abs(np.log((inside + smoothing) / (outside + smoothing)) + offset)
-        steps = np.square((1 + ratios / np.float32(max(ratios.mean(dtype=np.float64), 1e-6))) / 2)
-        old = self.lesson.start[problem.label]
-        is_kept = self.lesson.vectors.is_usable[problem.round][old.terms]
-        earlier = old.documents[is_kept] / np.float32(self.lesson.usual_weight)
-        steps[: earlier.size] /= 1 + SETTLING * np.log1p(earlier)
-        return steps
+        return np.square((1 + ratios / np.float32(max(ratios.mean(dtype=np.float64), 1e-6))) / 2)
 
 
 @kernel
