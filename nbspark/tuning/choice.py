@@ -71,16 +71,15 @@ class Search:
         self._try([self._incumbent] if self._incumbent else [])
         if len(self.merits) == 1:
             return next(iter(self.merits))
-        return prefer(self.merits, self.judge.noise(self.scores(self._leaders()[0])), self._incumbent)
+        noise = self.judge.noise(self.scores(self._leaders()[0]))
+        return prefer(self.merits, noise, self.judge.guessing_score, self._incumbent)
 
     def find_best_so_far(self, earlier: RunningMeans | None) -> tuple[Candidate, RunningMeans | None]:
         """For an update. A small batch scores every candidate, so that its scores add up with other batches'."""
-        if self.judge.rows.size >= SMALL_BATCH or len(self._tops) > 1:
+        if self.judge.rows.size >= SMALL_BATCH or (len(self._tops) > 1 and not self._incumbent):
             return self.find_best(), None
-        alphas = ALPHAS if self._settings.alpha is None else [self._settings.alpha]
-        grid = [Candidate(*values) for values in product(self._variants(), alphas, self._tops)]
-        self._try(grid)
-        named = {f"{candidate.variant} {candidate.alpha:g}": candidate for candidate in grid}
+        named = self._small_batch_candidates()
+        self._try(list(named.values()))
         noise = self.judge.noise(self.scores(self._leaders()[0]))
         merits = {name: self.merits[candidate] for name, candidate in named.items()}
         standings = Standings.of(merits, noise, self.judge.weights.sum(), earlier)
@@ -88,7 +87,8 @@ class Search:
         if self._incumbent and self._incumbent in self.merits and standings.running.documents < enough:
             return self._incumbent, standings.running
         favourite = next((name for name, candidate in named.items() if candidate == self._incumbent), None)
-        return named[prefer(standings.merits, standings.noise, favourite)], standings.running
+        winner = prefer(standings.merits, standings.noise, self.judge.guessing_score, favourite)
+        return named[winner], standings.running
 
     def scores(self, candidate: Candidate) -> np.ndarray:
         """The judge's rows × classes."""
@@ -105,6 +105,17 @@ class Search:
     def runners_up(self, winner: Candidate) -> list[dict[str, Any]]:
         others = [other for other in self._leaders() if other._replace(alpha=winner.alpha) != winner]
         return [other._asdict() | {"score": self.merits[other].score} for other in others[:RUNNERS_UP]]
+
+    def _small_batch_candidates(self) -> dict[str, Candidate]:
+        """By the names that their running means have. Other numbers of terms are tried only for the incumbent."""
+        incumbent = self._incumbent
+        top = incumbent.top if incumbent and len(self._tops) > 1 else self._tops[0]
+        alphas = ALPHAS if self._settings.alpha is None else [self._settings.alpha]
+        named = {f"{name} {alpha:g}": Candidate(name, alpha, top) for name, alpha in product(self._variants(), alphas)}
+        if incumbent:
+            others = [incumbent._replace(top=other) for other in self._tops if other != top]
+            named |= {f"{other.variant} {other.alpha:g} {other.top}": other for other in others}
+        return named
 
     def _variants(self) -> list[str]:
         if self._settings.variant:

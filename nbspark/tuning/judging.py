@@ -18,6 +18,7 @@ PAIRED_ERROR = 0.7
 # Of near-equal candidates, one wins on rare classes if its coverage is higher by this much.
 MIN_COVERAGE_GAIN = 0.03
 NEAR_ENOUGH = 0.005  # a difference below this is small even where it is a few standard errors
+DOUBTFUL_REACH = 2.0  # standard errors: what is near-equal where the best is no better than guessing
 FADING = 0.95  # what earlier batches' scores count for at each new batch
 MAX_REMEMBERED_DOCUMENTS = 3_000
 Key = TypeVar("Key")
@@ -49,6 +50,11 @@ class Judge:
     @cached_property
     def weights(self) -> np.ndarray:
         return self.sample.judging_weights(self.rows)
+
+    @property
+    def guessing_score(self) -> float:
+        """The accuracy of always guessing the commonest class. Other metrics give guessing no such reward."""
+        return float(self.sample.classes.priors(None).max()) if self.metric == "accuracy" else -np.inf
 
     def merit(self, scores: np.ndarray) -> Merit:
         decisions = self._decide(scores)
@@ -116,13 +122,16 @@ class Standings(NamedTuple):
         return cls(joined, noise * share**0.5, running)
 
 
-def prefer(merits: Mapping[Key, Merit], noise: float, favourite: Key | None = None) -> Key:
+def prefer(merits: Mapping[Key, Merit], noise: float, guessing_score: float, favourite: Key | None = None) -> Key:
     """The highest score, and the first of equals, with two exceptions for differences that are within `noise`.
 
     The `favourite` keeps its place, and a candidate that finds the rare classes beats one that misses them.
+    A score that guessing would also get shows nothing, so more of it may be given up to find the rare classes.
     """
     best = max(merits, key=lambda key: merits[key].score)
     reach = max(noise, min(2.5 * noise, NEAR_ENOUGH))
+    if merits[best].score <= guessing_score + noise:
+        reach = max(reach, DOUBTFUL_REACH * noise)
     near = [key for key, merit in merits.items() if merit.score >= merits[best].score - reach]
     if favourite is not None and merits[favourite].score >= merits[best].score - PAIRED_ERROR * noise:
         best = favourite

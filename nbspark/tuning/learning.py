@@ -140,9 +140,9 @@ class Round:
         documents = _total_size(self.metadata) / self.metadata.classes.weight_unit
         is_favourite = self.metadata.is_refined or refined.refinement.documents >= WELL_COVERED * documents
         if is_favourite:
-            winner = prefer(standings.merits, standings.noise, favourite="refined")
+            winner = prefer(standings.merits, standings.noise, judge.guessing_score, favourite="refined")
         else:  # it must win by a wide margin, so that the model is very seldom worse than plain naive Bayes
-            winner = prefer(standings.merits, standings.noise / PAIRED_ERROR, favourite="plain")
+            winner = prefer(standings.merits, standings.noise / PAIRED_ERROR, judge.guessing_score, favourite="plain")
         return Contest(scores, merits["plain"].score, merits["refined"].score, winner == "refined", standings.running)
 
     def _first_that_meets_target(

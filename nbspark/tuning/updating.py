@@ -1,6 +1,6 @@
 """Keep a model tuned as batches are added, forgotten and merged."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -24,6 +24,8 @@ from nbspark.tuning.thresholds import with_operating_point
 MIN_BATCH_TEXTS = 30
 MIN_BATCH_SHARE = 0.03
 MAX_CLASS_SHIFT = 0.3  # the share of a batch that may be in other classes than the model's shares lead one to expect
+MUCH_LARGER = 2  # a merge takes its tuning from a later model that has this many times the first one's documents
+MIN_GUIDE_SHARE = 1 / 3  # of a merge's documents; thresholds for several labels that rest on less suit it badly
 
 
 def fit_updated(
@@ -61,15 +63,25 @@ def fit_updated(
     return Fitted(classifier, notes + learning.describe_refinement(classifier, "this batch"), held_out)
 
 
-def fit_merged(source: CountSource, first: ModelMetadata, classes: Classes) -> Fitted:
-    """No documents are at hand, so the result is naive Bayes as the first model chose and calibrated it."""
+def fit_merged(source: CountSource, models: Sequence[ModelMetadata], classes: Classes) -> Fitted:
+    """No documents are at hand, so the result is naive Bayes as one of the models chose and calibrated it."""
+    first = models[0]
     check_settings(first.settings, classes)
-    metadata = as_plain(carried_over(first, classes, None))
+    guide = _best_tuned(models, classes)
+    metadata = as_plain(carried_over(guide, classes, None))
     tuning = with_operating_point(metadata.tuning, metadata.settings, classes)
     notes = []
-    if first.refinement:
+    if guide is not first:
+        notes.append("The chosen settings and the calibration are the largest model's, as the first is much smaller.")
+    if classes.is_multilabel and guide.classes.total_documents < MIN_GUIDE_SHARE * classes.total_documents:
         notes.append(
-            "Refinements do not add up, so this is plain naive Bayes with the first model's settings and calibration. "
+            "The labels' thresholds were chosen for a much smaller model, and may suit this one badly. "
+            "refit --validation INPUT chooses them again."
+        )
+    if first.refinement or guide.refinement:
+        whose = "first model's" if guide is first else "largest model's"
+        notes.append(
+            f"Refinements do not add up, so this is plain naive Bayes with the {whose} settings and calibration. "
             "refit --validation INPUT can refine it again."
         )
     return Fitted(fit_plain(source, replace(metadata, tuning=tuning)), notes)
@@ -100,6 +112,23 @@ def as_plain(metadata: ModelMetadata, forgot: Collection[str] = ()) -> ModelMeta
         return replace(plain, tuning=Tuning())
     chosen = {name: getattr(fallbacks[-1].candidate, name) for name in metadata.chosen}
     return replace(plain, settings=replace(metadata.settings, **chosen), tuning=pool_fallbacks(fallbacks))
+
+
+def _best_tuned(models: Sequence[ModelMetadata], classes: Classes) -> ModelMetadata:
+    """What suits a small model's counts does not suit a far larger sum, so a much larger model goes before the first.
+
+    It must have been given the same settings, since those that the user gave never move.
+    """
+    first = models[0]
+    larger = [
+        model
+        for model in models[1:]
+        if model.classes.total_documents >= MUCH_LARGER * first.classes.total_documents
+        and model.given == first.given
+        and model.classes.is_multilabel == classes.is_multilabel
+        and set(model.classes.names) <= set(classes.names)  # its tuning knows the classes by its own spellings
+    ]
+    return max(larger, key=lambda model: model.classes.total_documents, default=first)
 
 
 def _carry_on(learning: Round, notes: list[str]) -> Fitted:

@@ -47,8 +47,9 @@ def merge(
         carried = carried_over(first.metadata, classes, first.version)
         manifest = Manifest("merge", carried, total.write(pending, "counts"), _adopt_batches(pending, sources))
         lost = lost_batch_notes(newest_if_any(target), manifest.batches)
+        models = [source.manifest.metadata for source in sources]
         fitted = publisher.fit_or_keep_counts(
-            manifest, lambda source: fit_merged(source, first.metadata, classes), lambda _: carried
+            manifest, lambda source: fit_merged(source, models, classes), lambda _: carried
         )
         result = publisher.publish(fitted, manifest)
     new_classes = [name for name in classes.names if name not in first.metadata.classes.index]

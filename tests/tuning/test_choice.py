@@ -107,9 +107,15 @@ def test_auc_is_measured_as_scikit_learn_would_on_new_documents():
 
 def test_only_a_difference_within_the_noise_lets_another_win():
     merits = {"best": Merit(0.900, 0.5), "close": Merit(0.895, 0.5), "poor": Merit(0.8, 0.9)}
-    assert prefer(merits, 0.01) == prefer(merits, 0.01, favourite="poor") == "best"
-    assert prefer(merits, 0.01, favourite="close") == "close"
-    assert prefer(merits | {"finder": Merit(0.893, 0.7)}, 0.01) == "finder"
+    assert prefer(merits, 0.01, 0.5) == prefer(merits, 0.01, 0.5, favourite="poor") == "best"
+    assert prefer(merits, 0.01, 0.5, favourite="close") == "close"
+    assert prefer(merits | {"finder": Merit(0.893, 0.7)}, 0.01, 0.5) == "finder"
+
+
+def test_an_accuracy_that_guessing_would_get_gives_way_to_finding_the_rare_class():
+    merits = {"best": Merit(0.918, 0.6), "finder": Merit(0.9, 0.7), "poor": Merit(0.8, 0.9)}
+    assert prefer(merits, 0.01, guessing_score=0.917) == "finder"
+    assert prefer(merits, 0.01, guessing_score=0.8) == "best"
 
 
 def test_the_held_out_score_is_honest_about_duplicates():

@@ -26,11 +26,21 @@ def test_a_tiny_or_one_class_batch_does_no_harm(tmp_path, batch):
     assert new.summary["validation"]["version"] == 1 and "were not changed" in " ".join(new.summary["notes"])
 
 
-def test_small_batches_do_not_outvote_a_larger_training(tmp_path):
-    old = nbspark.train(table(topical(900)), model=tmp_path, refine=False)
+@pytest.mark.parametrize("select", ["none", "chi2"])
+def test_small_batches_do_not_outvote_a_larger_training(tmp_path, select):
+    old = nbspark.train(table(topical(900)), model=tmp_path, refine=False, select=select)
     for seed in range(1, 6):
         new = nbspark.update(table(topical(60, seed)), tmp_path)
         assert new.metadata.settings == old.metadata.settings and new.summary["validation"]["documents"] == 60
+
+
+def test_small_batches_add_up_to_change_the_number_of_terms(tmp_path):
+    old = nbspark.train(table(topical(120, signal=0.3)), model=tmp_path, refine=False, select="chi2")
+    for seed in range(1, 9):
+        new = nbspark.update(table(topical(200, seed, signal=0.3)), tmp_path)
+    once = nbspark.train(table(topical(1720, signal=0.3)), refine=False, select="chi2")
+    tests = topical(2000, seed=99, signal=0.3)
+    assert new.metadata.settings != old.metadata.settings and accuracy(new, tests) > accuracy(once, tests) - 0.02
 
 
 def test_a_batch_of_a_new_class_alone_is_learnt(tmp_path):
@@ -80,6 +90,25 @@ def test_a_merge_is_plain_and_calibrated_until_it_is_refined_again(tmp_path):
     assert merged.refinement is None and merged.summary["validation"] is None
     assert calibration_error(merged, TESTS) < 0.06
     assert nbspark.refit(tmp_path / "both", validation=table(topical(400, seed=5))).summary["refined"]
+
+
+def test_a_merge_is_tuned_as_a_much_larger_model_was_unless_other_settings_were_given(tmp_path):
+    nbspark.train(table(tagged(110)), model=tmp_path / "small", refine=False)
+    given = nbspark.train(table(tagged(110)), model=tmp_path / "given", alpha=7, refine=False)
+    large = nbspark.train(table(tagged(600, seed=1)), model=tmp_path / "large", refine=False)
+    merged = nbspark.merge(tmp_path / "small", tmp_path / "large", model=tmp_path / "a")
+    assert (merged.metadata.settings, merged.metadata.calibration) == (
+        large.metadata.settings,
+        large.metadata.calibration,
+    )
+    assert "largest model's" in " ".join(merged.summary["notes"])
+    assert "thresholds were chosen" not in " ".join(merged.summary["notes"])
+    merged = nbspark.merge(tmp_path / "given", tmp_path / "large", model=tmp_path / "b")
+    assert (merged.metadata.settings, merged.metadata.calibration) == (
+        given.metadata.settings,
+        given.metadata.calibration,
+    )
+    assert "thresholds were chosen" in " ".join(merged.summary["notes"])
 
 
 @pytest.mark.parametrize("first", [{}, {"refine": False}])
