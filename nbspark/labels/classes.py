@@ -118,7 +118,10 @@ class Classes:
         if not count:
             raise InputError("The model would have no labelled documents. Check the input and --label-col.")
         if count == 1:
-            raise InputError(f"Every document has the label {self.labels[0]!r}, and a model needs two classes or more.")
+            raise InputError(
+                f"Every document has the label {self.labels[0]!r}, and a model needs two classes or more. "
+                "Check --label-col, or set --label-from file if each file holds one class."
+            )
         refuse_too_many(count)
         documents = max(self.total_documents, int(self.sizes.sum()) // self.weight_unit)
         if documents > 100 and count > 0.9 * documents:
