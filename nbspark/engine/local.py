@@ -9,7 +9,6 @@ from functools import partial
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from nbspark.engine.parquet import open_parquet
 from nbspark.engine.seam import Batches, BatchFunction, Courier, Dataset, Engine, NumberedStep, Progress, Split, Value
@@ -170,21 +169,6 @@ class LocalDataset(Dataset):
 
     def collect(self) -> list[pa.RecordBatch]:
         return [batch for batches in self._run(lambda _, batches: list(batches)) for batch in batches]
-
-    def write(self, folder: Location) -> None:
-        os.makedirs(str(folder))
-
-        def write_part(number: int, batches: Batches) -> Iterator[pa.RecordBatch]:
-            plain = {"compression": "none", "use_dictionary": False, "write_statistics": False}
-            with (
-                open(str(folder / f"part-{number:05d}.parquet"), "wb") as file,
-                pq.ParquetWriter(file, self.schema, **plain) as writer,
-            ):
-                for batch in batches:
-                    writer.write_batch(batch)  # a row group each, so that a reader holds one block at a time
-            yield from ()
-
-        self.pooled().map_numbered(write_part, self.schema).collect()
 
     def _run(self, consume: Callable[[int, Batches], Value]) -> list[Value]:
         job = Job(self.engine.parallelism)

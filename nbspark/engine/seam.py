@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 
+from nbspark.engine.parquet import write_blocks
 from nbspark.files.locations import Location
 
 Value = TypeVar("Value")
@@ -134,9 +135,16 @@ class Dataset(ABC):
     def collect(self) -> list[pa.RecordBatch]:
         """Every batch, in order."""
 
-    @abstractmethod
     def write(self, folder: Location) -> None:
-        """Write rows that hold large compressed blocks into a new folder, as Parquet files."""
+        """Write rows that hold large compressed blocks into a new folder, as Parquet files. The workers open it."""
+        path, schema = folder.local_path, self.schema
+        assert path is not None
+
+        def write_part(number: int, batches: Batches) -> Iterator[pa.RecordBatch]:
+            write_blocks(path / f"part-{number:05d}.parquet", schema, batches)
+            yield from ()
+
+        self.pooled().map_numbered(write_part, schema).collect()
 
     def map(self, step: Step, schema: pa.Schema) -> "Dataset":
         return self.map_numbered(lambda _, batches: step(batches), schema)

@@ -129,6 +129,9 @@ class SparkDataset(Dataset):
 
     @explained()
     def write(self, folder: Location) -> None:
+        """Only Spark can write to a remote folder."""
+        if folder.local_path:
+            return super().write(folder)
         self.to_frame().write.options(**_WRITE_OPTIONS).parquet(folder.uri)
 
     def gathered(self, shrink: Step) -> list[pa.RecordBatch]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NoReturn
 
 from nbspark.counts.table import Counts
+from nbspark.engine.local import LocalEngine
 from nbspark.engine.seam import Engine
 from nbspark.engine.sharded import Keep, ShardedCounts
 from nbspark.errors import TooLargeError
@@ -20,6 +21,7 @@ from nbspark.workflows.gate import Gate
 from nbspark.workflows.results import ModelResult
 from nbspark.workflows.stored import commit_classifier
 
+MAX_BYTES_READ_HERE = 2**27
 _BYTES_PER_TERM = 100
 _BYTES_PER_PAIR = 28
 
@@ -58,8 +60,11 @@ class Publisher:
         return ShardedCounts.read(self.engine, self.pending.folder, table)
 
     def source(self, table: Table, classes: Classes) -> TermSource:
-        """Reading the stored counts back also proves that they are whole."""
-        return TermSource(self.read(table), classes, self.limits.model_bytes(self.engine.model_memory))
+        """Reading the stored counts back also proves that they are whole. A few are read faster with no Spark job."""
+        folder = self.pending.folder
+        is_near = folder.root.local_path is not None and table.size <= MAX_BYTES_READ_HERE
+        counts = ShardedCounts.read(LocalEngine() if is_near else self.engine, folder, table)
+        return TermSource(counts, classes, self.limits.model_bytes(self.engine.model_memory))
 
     def publish(self, fitted: Fitted, manifest: Manifest) -> ModelResult:
         classifier = fitted.classifier
