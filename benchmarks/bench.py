@@ -61,6 +61,7 @@ class Bench:
             self.clear(*filter(None, [makes]))
             if before:
                 before()
+            _read_ahead(command)
             try:
                 done = run(command, cap_mb, environment)
             except FailedRunError as error:
@@ -83,6 +84,15 @@ class Bench:
             return NO_RUN
         command = ["-m", "benchmarks.spark_job", work, source, self.path(model), self.path("output"), *options]
         return self.time(command, self.path(model if work.endswith("train") else "output"), cap_mb=cap_mb)
+
+
+def _read_ahead(command: Sequence[object]) -> None:
+    """Bring the files that a command names into the system's cache, or whichever side ran first would pay the disk."""
+    for path in (argument for argument in command if isinstance(argument, Path)):
+        for file in filter(Path.is_file, [path, *path.glob("*")]):
+            with file.open("rb") as stream:
+                while stream.read(2**24):
+                    pass
 
 
 def nbspark(*arguments: object) -> list[object]:

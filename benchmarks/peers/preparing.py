@@ -10,10 +10,14 @@ HAN = re.compile(r"[\u4e00-\u9fff]")
 PUNCTUATION = re.compile(r"[^\w\s]")
 
 
+def is_chinese(texts: list[str]) -> bool:
+    first = texts[:100]
+    return sum(bool(HAN.search(text)) for text in first) > len(first) / 2
+
+
 def segmented(texts: list[str]) -> list[str]:
     """Chinese texts with spaces between their words. Other texts stay as they are."""
-    first = texts[:100]
-    if sum(bool(HAN.search(text)) for text in first) <= len(first) / 2:
+    if not is_chinese(texts):
         return texts
     import rjieba
 

@@ -13,10 +13,8 @@ from typing import Any
 def _read(path: str) -> tuple[list[str], list[Any]]:
     import pyarrow.parquet as pq
 
-    from benchmarks.peers.preparing import segmented
-
     table = pq.read_table(path, columns=["text", "label"])
-    return segmented(table["text"].to_pylist()), table["label"].to_pylist()
+    return table["text"].to_pylist(), table["label"].to_pylist()
 
 
 def _save(pipeline: Any, model: str) -> None:
@@ -31,18 +29,22 @@ def naive_bayes(source: str, model: str) -> None:
     _save(make_pipeline(CountVectorizer(), MultinomialNB()).fit(*_read(source)), model)
 
 
-def _tf_idf(ngrams: int) -> Any:
+def _tf_idf(ngrams: int, texts: list[str]) -> Any:
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    # The usual pattern drops words of one character, which many Chinese words are.
-    return TfidfVectorizer(sublinear_tf=True, ngram_range=(1, ngrams), token_pattern=r"\w+")
+    from benchmarks.peers.preparing import is_chinese
+
+    # On Chinese, characters serve the SVM better than segmented words do.
+    pattern = r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+" if is_chinese(texts) else r"\w+"
+    return TfidfVectorizer(sublinear_tf=True, ngram_range=(1, ngrams), token_pattern=pattern)
 
 
 def svm(source: str, model: str) -> None:
     from sklearn.pipeline import make_pipeline
     from sklearn.svm import LinearSVC
 
-    _save(make_pipeline(_tf_idf(2), LinearSVC(random_state=0)).fit(*_read(source)), model)
+    texts, labels = _read(source)
+    _save(make_pipeline(_tf_idf(2, texts), LinearSVC(random_state=0)).fit(texts, labels), model)
 
 
 def accuracy(source: str, model: str) -> None:
@@ -63,7 +65,7 @@ def several_labels(train: str, test: str) -> None:
 
     texts, labels = _read(train)
     test_texts, truth = _read(test)
-    vectorizer = _tf_idf(1)
+    vectorizer = _tf_idf(1, texts)
     binarizer = MultiLabelBinarizer()
     classifier = OneVsRestClassifier(LinearSVC(random_state=0))
     classifier.fit(vectorizer.fit_transform(texts), binarizer.fit_transform(labels))
