@@ -1,4 +1,4 @@
-"""Catalog tables as outputs. One that replaces another is written under a second name, and renamed when complete."""
+"""Catalog tables as outputs. Rows are written under a second name, and take the real one when complete."""
 
 import re
 import uuid
@@ -50,13 +50,14 @@ class Table:
             raise InputError(f"The table {name} already exists. Set --overwrite to replace it.")
 
     def write(self, rows: Rows) -> Totals:
-        if not (self.overwrite and self.exists()):
-            # Spark registers a new table only when its rows are complete, and some catalogs cannot rename one.
-            return save(rows.dataset, self._create, self.own_columns)
+        """Even a new table is staged, because a failed write can leave a folder that bars its name from reuse."""
         staged = self._sibling()
         try:
             totals = save(rows.dataset, staged._create, self.own_columns)
-            swap(staged, self, aside=self._sibling())
+            if self.overwrite and self.exists():
+                swap(staged, self, aside=self._sibling())
+            else:
+                self._create(self.spark.table(staged.name))  # a copy, since some catalogs cannot rename a table
             return totals
         finally:
             staged.delete()
