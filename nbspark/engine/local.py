@@ -11,7 +11,18 @@ from typing import Any
 import pyarrow as pa
 
 from nbspark.engine.parquet import open_parquet
-from nbspark.engine.seam import Batches, BatchFunction, Courier, Dataset, Engine, NumberedStep, Progress, Split, Value
+from nbspark.engine.seam import (
+    MIN_MODEL_MEMORY,
+    Batches,
+    BatchFunction,
+    Courier,
+    Dataset,
+    Engine,
+    NumberedStep,
+    Progress,
+    Split,
+    Value,
+)
 from nbspark.engine.spill import SpillingStore
 from nbspark.engine.threads import Job, Partition, map_ahead, share_out
 from nbspark.errors import ModelError
@@ -19,7 +30,6 @@ from nbspark.files import machine
 from nbspark.files.locations import Location, locate
 
 MEMORY_PER_THREAD = 2**30  # the most that counting takes
-MIN_MODEL_MEMORY = 2**29
 MIN_BYTES_PER_THREAD = 2**18  # on less input than this, a second thread costs more than it saves
 
 

@@ -22,6 +22,7 @@ BatchFunction = Callable[[pa.RecordBatch], pa.RecordBatch]
 NumberedStep = Callable[[int, Batches], Iterator[pa.RecordBatch]]
 
 MAX_PIECE_BYTES = 2**23  # Spark bounds the size of a row
+MIN_MODEL_MEMORY = 2**29  # bytes that a model may take, however small the machine or the driver
 _PICKLED = pa.schema({"value": pa.binary()})
 
 

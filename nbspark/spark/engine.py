@@ -8,7 +8,7 @@ import pyarrow as pa
 from pyspark.sql import SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from nbspark.engine.seam import Dataset, Engine, Progress, Split, Value
+from nbspark.engine.seam import MIN_MODEL_MEMORY, Dataset, Engine, Progress, Split, Value
 from nbspark.files.locations import Location, unglobbed
 from nbspark.spark import hadoop
 from nbspark.spark.compat import is_connect
@@ -16,7 +16,6 @@ from nbspark.spark.datasets import SparkDataset, SplitDataset
 from nbspark.spark.sharing import share
 
 CONNECT_PARALLELISM = 8  # a Connect client cannot see the size of the cluster
-MIN_MODEL_MEMORY = 2**29
 
 
 class SparkEngine(Engine):
