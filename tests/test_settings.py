@@ -16,6 +16,8 @@ from nbspark.options.tokens import TokenSettings
         ({"top": 5}, "--top needs --select"),
         ({"variant": "complement", "priors": "uniform"}, "has no prior"),
         ({"priors": "a=1,b=0"}, "positive weights"),
+        ({"priors": "a=1e308,b=1e308"}, "positive weights"),
+        ({"positive": "a", "min_precision": 0.9, "min_recall": 0}, "not both"),
     ],
 )
 def test_bad_settings(options, message):

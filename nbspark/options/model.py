@@ -1,5 +1,6 @@
 """The options that shape a model and its predictions."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -78,11 +79,11 @@ class ModelSettings(Options):
             raise InputError("--top needs --select chi2 or --select mi.")
         if self.priors is not None and self.variant not in (None, *WITH_PRIOR):
             raise InputError(f"--variant {self.variant} has no prior, so --priors cannot apply. Drop one of the two.")
+        if self.min_precision is not None and self.min_recall is not None:
+            raise InputError("Give --min-precision or --min-recall, not both: each one fixes the threshold.")
         if 0 in (self.min_precision, self.min_recall):  # asking for nothing is how refit removes an operating point
             for name in ("positive", "min_precision", "min_recall"):
                 object.__setattr__(self, name, None)
-        if self.min_precision is not None and self.min_recall is not None:
-            raise InputError("Give --min-precision or --min-recall, not both: each one fixes the threshold.")
         if (self.min_precision is None and self.min_recall is None) != (self.positive is None):
             raise InputError("--positive LABEL and one of --min-precision and --min-recall must be given together.")
 
@@ -115,6 +116,7 @@ def _priors(given: Any) -> str | dict[str, float] | None:
         weights = {str(label).strip(): float(weight) for label, weight in pairs}
     except (AttributeError, TypeError, ValueError):
         weights = {}
-    if not weights or not all(0 < weight < float("inf") for weight in weights.values()):
+    are_positive = all(weight > 0 for weight in weights.values())
+    if not weights or not are_positive or math.isinf(sum(weights.values())):
         raise InputError(f"--priors must be empirical, uniform or positive weights like ham=9,spam=1, not {given!r}.")
     return weights
