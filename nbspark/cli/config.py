@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from nbspark.errors import InputError
-from nbspark.options.base import refuse_unknown
+from nbspark.options.base import TEXTS, refuse_unknown
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -33,7 +33,8 @@ def read_config(path: str, command: str, keys: Mapping[str, Collection[str]]) ->
     if isinstance(stored.get("keep"), int) != (command == "prune"):
         stored.pop("keep", None)
     shared = {key: value for key, value in stored.items() if key in keys[command]}
-    return shared | sections.get(command, {}) | {"conf": properties}
+    options = shared | sections.get(command, {})
+    return options | {"conf": [*properties, *TEXTS.checked("conf", options.get("conf", ()))]}
 
 
 def _table(value: Any, name: str) -> dict[str, Any]:

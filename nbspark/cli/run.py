@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from nbspark.cli.terminal import progress_bar
 from nbspark.errors import InputError, QualityError
-from nbspark.options.base import Option, Options, flag, option
+from nbspark.options.base import TEXTS, Options, flag, option
 from nbspark.spark.detection import means_spark
 
 if TYPE_CHECKING:
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 Show = Callable[[Any], None]
 _PATH_OPTIONS = ("model", "output", "report", "gate", "validation", "skip_bad_rows")
-_TEXTS = Option(str, "", repeats=True)
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class Run(ExitStack):
         super().__init__()
         self.given = given
         self.settings = RunSettings.among(given)
-        self.inputs: tuple[str, ...] = _TEXTS.checked("input", given.get("input", ()))
+        self.inputs: tuple[str, ...] = TEXTS.checked("input", given.get("input", ()))
         self._input_paths = self.inputs if arguments_are_paths else ()
         self._progress = self.enter_context(ExitStack())
 
@@ -58,7 +57,7 @@ class Run(ExitStack):
 
     @cached_property
     def engine(self) -> "Engine":
-        paths = [path for name in _PATH_OPTIONS for path in _TEXTS.checked(name, self.given.get(name, ()))]
+        paths = [path for name in _PATH_OPTIONS for path in TEXTS.checked(name, self.given.get(name, ()))]
         engine = self._start_spark() if means_spark(self.given, [*self._input_paths, *paths]) else _start_local()
         if sys.stderr.isatty() and not self.settings.verbose:
             self._progress.enter_context(progress_bar(engine.progress))

@@ -58,6 +58,9 @@ class Option:
         return self.kind(value) if numeric else value
 
 
+TEXTS = Option(str, "", repeats=True)  # checks one text or several, and gives a tuple
+
+
 def option(default: Any, kind: type, help: str, **rules: Any) -> Any:
     return dataclasses.field(default=default, metadata={"option": Option(kind, help, **rules)})
 

@@ -97,6 +97,8 @@ def test_flags_win_over_the_config(call, monkeypatch):
         ("alhpa = 1", ["train", TRAIN, "--model", "m"], "Did you mean 'alpha'"),
         ("[rank]\nvariant = 'binary'", ["train", TRAIN, "--model", "m"], "Unknown option 'variant'"),
         ("alpha = 'one'", ["train", TRAIN, "--model", "m"], "must be a number"),
+        ("conf = 'no value'", ["train", TRAIN, "--model", "m"], "--conf takes KEY=VALUE"),
+        ("[train]\nconf = ['no value']", ["train", TRAIN, "--model", "m"], "--conf takes KEY=VALUE"),
         ("alpha 1", ["train", TRAIN, "--model", "m"], "Cannot read the config"),
     ],
 )
