@@ -1,8 +1,9 @@
 """The commands. Each is a public function of nbspark, with its options as flags and its result printed."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -18,6 +19,9 @@ from nbspark.options.model import ModelSettings
 from nbspark.options.outputs import OutputSettings, PredictSettings
 from nbspark.options.tokens import TokenSettings
 from nbspark.options.versions import BatchSettings, GateSettings, LimitSettings, NewLabelSettings, UpdateSettings
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
 @dataclass(frozen=True)
@@ -185,4 +189,21 @@ def _list_rows(run: Run, function: str, show: Callable[[list[dict[str, Any]], st
     rows, files_read = getattr(tables, function)(call)
     if output:
         call.backend.write_table(rows, [*call.protected(), *files_read])
-    run.finish(rows.to_pylist(), lambda found: show(found, output))
+    run.finish(_printable_rows(rows), lambda found: show(found, output))
+
+
+def _printable_rows(table: "pa.Table") -> list[dict[str, Any]]:
+    columns = [_printable_values(column) for column in table.columns]
+    return [dict(zip(table.column_names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _printable_values(column: "pa.ChunkedArray") -> list[Any]:
+    """Python's values, or those of a JSON Lines output where Python or JSON cannot hold them, as with NaN."""
+    try:
+        values = column.to_pylist()
+        json.dumps(values, allow_nan=False, default=str)
+    except (ValueError, OverflowError):
+        from nbspark.outputs.values import as_json
+
+        return [json.loads(text or "null") for chunk in column.chunks for text in as_json(chunk).to_pylist()]
+    return values

@@ -41,6 +41,23 @@ def test_the_changed_rows_are_listed_worst_first_with_all_their_columns(engine, 
         assert row["suggested_label"] == topics[row["id"]] and row["suggested_probability"] > 0.5
 
 
+@pytest.mark.parametrize(
+    ("column", "printed"),
+    [
+        (pa.array([float("nan")] * SIZE), "NaN"),
+        (pa.array([[0.5, float("inf")]] * SIZE), [0.5, "Infinity"]),
+        (pa.array([253402300800000] * SIZE, pa.timestamp("ms")), "10000-01-01T00:00:00"),
+    ],
+    ids=["NaN", "infinity in a list", "the year 10000"],
+)
+def test_the_command_prints_values_that_python_or_json_cannot_hold(call, column, printed):
+    pq.write_table(topical()[0].append_column("other", column), "in.parquet")
+    rows = call("audit", "in.parquet", "--json")
+    assert sorted(row["id"] for row in rows) == CHANGED
+    assert [row["other"] for row in rows] == [printed] * len(CHANGED)
+    assert "4 doubtful rows written" in call("audit", "in.parquet", "--output", "out.parquet")
+
+
 def test_copies_of_a_row_do_not_vouch_for_it():
     documents, _ = topical(rare_words=20)
     row = documents.to_pylist()[CHANGED[0]]
