@@ -15,7 +15,9 @@ from nbspark.inputs.tables import is_table, table_corpus
 from nbspark.model.classifier import Classifier
 from nbspark.options.inputs import ColumnSettings, InputSettings
 from nbspark.options.outputs import OutputSettings, PredictSettings
-from nbspark.outputs import bad_rows, destinations
+from nbspark.outputs import bad_rows
+from nbspark.outputs.destinations import Destination, check_output
+from nbspark.outputs.rows import Rows
 from nbspark.workflows import predicting
 
 NEEDS_SPARK = "Tables, where= and remote paths need Spark. Pass spark=nbspark.session()."
@@ -41,12 +43,12 @@ class Backend:
         """The paths that an output could collide with."""
         return [self.engine.locate(path) for path in paths]
 
-    def check_output(self, protected: Sequence[Location]) -> None:
-        """Refuse an unsafe output before the long work."""
-        destinations.check_output(self.engine, self.output, protected)
+    def check_output(self, protected: Sequence[Location], corpus: Corpus | None = None) -> Destination:
+        """Where the output goes, if that would replace neither `protected` nor a file of the corpus."""
+        return check_output(self.engine, self.output, [*protected, *(corpus.files if corpus else ())])
 
     def write_table(self, table: pa.Table, protected: Sequence[Location]) -> None:
-        destinations.write_table(table, self.output, self.engine, protected)
+        self.check_output(protected).write(Rows.of_table(table, self.engine))
 
     def write_bad_rows(self, corpus: Corpus, path: str, protected: Sequence[Location]) -> int:
         return bad_rows.write_bad_rows(corpus, path, protected)
@@ -54,7 +56,8 @@ class Backend:
     def predict(
         self, classifier: Classifier, corpus: Corpus, settings: PredictSettings, protected: Sequence[Location]
     ) -> dict[str, Any]:
-        return predicting.predict(classifier, corpus, settings, self.output, protected)
+        summary = predicting.predict(classifier, corpus, settings, self.check_output(protected, corpus))
+        return summary | {"output": self.output.output or self.output.output_table}
 
     def result(self, rows: pa.Table | Dataset, source: Any) -> Any:
         """The rows as a pandas table if the input was one, and otherwise as an Arrow table."""

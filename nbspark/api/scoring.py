@@ -63,7 +63,7 @@ def predict(
         raise InputError("--output or --output-table is required.")
     classifier = _classifier(call, model, version)
     predicting.check_prediction(classifier, settings)
-    call.backend.check_output(call.protected())
+    call.backend.check_output(call.protected())  # before the long work, and again once the files are listed
     corpus = call.corpus(labelled=False)
     return call.backend.predict(classifier, corpus, settings, call.protected()) | call.summary
 

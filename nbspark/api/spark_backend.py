@@ -11,12 +11,11 @@ from nbspark.engine.seam import Dataset
 from nbspark.files.locations import Location, is_remote
 from nbspark.inputs.corpus import Corpus
 from nbspark.inputs.tables import is_table
-from nbspark.model.classifier import Classifier
 from nbspark.options.inputs import ColumnSettings, InputSettings
-from nbspark.options.outputs import PredictSettings
+from nbspark.outputs.destinations import Destination
 from nbspark.spark import writing
 from nbspark.spark.compat import frame_of, is_connect
-from nbspark.spark.corpus import frame_corpus
+from nbspark.spark.corpus import FrameCorpus, frame_corpus
 from nbspark.spark.engine import SparkEngine
 from nbspark.spark.frames import to_frame
 from nbspark.spark.reading import read_corpus
@@ -38,19 +37,13 @@ class SparkBackend(Backend):
         """Spark Connect can read a remote path but never write one, so none can be collided with."""
         return super().locations([path for path in paths if not (is_remote(path) and is_connect(self.engine.spark))])
 
-    def check_output(self, protected: Sequence[Location]) -> None:
-        writing.check_output(self.engine, self.output, protected, table=self.input_table)
-
-    def write_table(self, table: pa.Table, protected: Sequence[Location]) -> None:
-        writing.write_table(table, self.output, self.engine, protected, self.input_table)
+    def check_output(self, protected: Sequence[Location], corpus: Corpus | None = None) -> Destination:
+        reads = [*protected, *(corpus.files if corpus else ())]
+        frame = corpus.frame if isinstance(corpus, FrameCorpus) else None
+        return writing.check_output(self.engine, self.output, reads, table=self.input_table, frame=frame)
 
     def write_bad_rows(self, corpus: Corpus, path: str, protected: Sequence[Location]) -> int:
         return writing.write_bad_rows(corpus, path, protected)
-
-    def predict(
-        self, classifier: Classifier, corpus: Corpus, settings: PredictSettings, protected: Sequence[Location]
-    ) -> dict[str, Any]:
-        return writing.predict(classifier, corpus, settings, self.output, protected, self.input_table)
 
     def result(self, rows: pa.Table | Dataset, source: Any) -> Any:
         """The rows as a DataFrame."""

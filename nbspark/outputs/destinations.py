@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-import pyarrow as pa
-
 from nbspark.engine.seam import Engine
 from nbspark.errors import InputError
 from nbspark.files.locations import Location
@@ -55,7 +53,3 @@ def check_output(
     if target.is_folder():
         file_format = file_format._replace(is_folder=True)
     return Files(target, file_format, output.overwrite)
-
-
-def write_table(table: pa.Table, output: OutputSettings, engine: Engine, protected: Sequence[Location]) -> None:
-    check_output(engine, output, protected).write(Rows.of_table(table, engine))

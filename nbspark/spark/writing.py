@@ -1,23 +1,17 @@
 """Writing on Spark. Tables and remote files go through Spark's writers, and the rest is as on the local engine."""
 
 from collections.abc import Sequence
-from typing import Any
 
-import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from nbspark.files.locations import Location, canonical, is_remote
 from nbspark.inputs.corpus import Corpus
-from nbspark.model.classifier import Classifier
-from nbspark.options.outputs import OutputSettings, PredictSettings
+from nbspark.options.outputs import OutputSettings
 from nbspark.outputs import bad_rows, destinations
-from nbspark.outputs.rows import Rows
-from nbspark.spark.corpus import FrameCorpus
 from nbspark.spark.engine import SparkEngine
 from nbspark.spark.failures import explained
 from nbspark.spark.saving import RemoteFiles
 from nbspark.spark.tables import Table, scanned_files
-from nbspark.workflows.predicting import predict_to
 
 
 @explained()
@@ -43,28 +37,6 @@ def check_output(
     if files.target.local_path:
         return files
     return RemoteFiles(files.target, files.file_format, files.overwrite, own_columns)
-
-
-@explained()
-def predict(
-    classifier: Classifier,
-    corpus: Corpus,
-    settings: PredictSettings,
-    output: OutputSettings,
-    protected: Sequence[Location] = (),
-    table: str | None = None,
-) -> dict[str, Any]:
-    assert isinstance(corpus.engine, SparkEngine)
-    frame = corpus.frame if isinstance(corpus, FrameCorpus) else None
-    destination = check_output(corpus.engine, output, [*protected, *corpus.files], table=table, frame=frame)
-    return predict_to(destination, classifier, corpus, settings) | {"output": output.output or output.output_table}
-
-
-@explained()
-def write_table(
-    rows: pa.Table, output: OutputSettings, engine: SparkEngine, protected: Sequence[Location], table: str | None = None
-) -> None:
-    check_output(engine, output, protected, table=table).write(Rows.of_table(rows, engine))
 
 
 @explained()

@@ -1,6 +1,6 @@
 """Predictions written out, with the summary that a scheduler watches."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from operator import itemgetter
 from typing import Any
@@ -9,12 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from nbspark.engine.seam import Batches, Dataset
-from nbspark.files.locations import Location
 from nbspark.inputs.corpus import Corpus
 from nbspark.model.classifier import Classifier
-from nbspark.options.outputs import OutputSettings, PredictSettings
+from nbspark.options.outputs import PredictSettings
 from nbspark.outputs.columns import PredictionColumns, Predictions
-from nbspark.outputs.destinations import Destination, check_output
+from nbspark.outputs.destinations import Destination
 from nbspark.outputs.rows import WRITTEN, Rows, attach_totals
 
 MAX_CELLS = 2**20  # new values in one batch
@@ -26,20 +25,9 @@ def check_prediction(classifier: Classifier, settings: PredictSettings) -> None:
 
 
 def predict(
-    classifier: Classifier,
-    corpus: Corpus,
-    settings: PredictSettings,
-    output: OutputSettings,
-    protected: Sequence[Location] = (),
+    classifier: Classifier, corpus: Corpus, settings: PredictSettings, destination: Destination
 ) -> dict[str, Any]:
-    """Write the corpus's rows, with their predictions, to files that the workers can open."""
-    destination = check_output(corpus.engine, output, [*protected, *corpus.files])
-    return predict_to(destination, classifier, corpus, settings) | {"output": output.output}
-
-
-def predict_to(
-    destination: Destination, classifier: Classifier, corpus: Corpus, settings: PredictSettings
-) -> dict[str, Any]:
+    """Write the corpus's rows with their predictions, and return the summary."""
     corpus.check_tokenizer(classifier.metadata.tokens)
     totals = destination.write(_scored_rows(classifier, corpus, settings, destination.takes_records))
     by_class = {name: totals[str(number)] for number, name in enumerate(classifier.metadata.classes.names)}

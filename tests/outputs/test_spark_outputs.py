@@ -11,10 +11,10 @@ import pytest
 import reference
 from pyspark.sql import functions as F
 
+from nbspark.api.spark_backend import SparkBackend
 from nbspark.errors import InputError
 from nbspark.options.inputs import ColumnSettings, InputSettings
 from nbspark.options.outputs import OutputSettings, PredictSettings
-from nbspark.spark import writing
 from nbspark.spark.compat import is_connect
 from nbspark.spark.corpus import frame_corpus
 from nbspark.spark.engine import SparkEngine
@@ -46,7 +46,8 @@ def remote(spark, tmp_path):
 
 def predict(model, frame, keep=(), table=None, **output):
     corpus = frame_corpus(SparkEngine(frame.sparkSession), frame, ColumnSettings())
-    return writing.predict(model, corpus, PredictSettings(keep=keep), OutputSettings(**output), table=table)
+    backend = SparkBackend(corpus.engine, OutputSettings(**output), table)
+    return backend.predict(model, corpus, PredictSettings(keep=keep), [])
 
 
 @pytest.mark.core
@@ -139,7 +140,7 @@ def test_remote_shards_are_filtered_byte_for_byte(spark, model, remote, tmp_path
         (tmp_path / f"in/{name}.jsonl").write_text("\n".join(shard))
     corpus = read_corpus(SparkEngine(spark), [f"{remote}/in"], InputSettings(), labelled=False)
     output = OutputSettings(f"{remote}/out", "jsonl", compression="zstd")
-    summary = writing.predict(model, corpus, PredictSettings(keep="a>0.5"), output)
+    summary = SparkBackend(corpus.engine, output, None).predict(model, corpus, PredictSettings(keep="a>0.5"), [])
     parts = [pa.input_stream(part).read().decode() for part in sorted(tmp_path.glob("out/part-*.jsonl.zst"))]
     kept = [line for line, chances in zip(lines, model.predict_proba(TEXTS), strict=True) if chances[0] > 0.5]
     assert [line[: line.index(',"prediction"')] + "}" for line in "".join(parts).splitlines()] == kept
