@@ -63,8 +63,8 @@ class Location(ABC):
         return self
 
     def is_within(self, other: "Location") -> bool:
-        """Whether this is `other` or lies below it, once links are followed."""
-        return f"{self.resolved().uri}/".startswith(other.resolved().uri.rstrip("/") + "/")
+        """Whether this is `other` or lies below it, by their names. Links are not followed."""
+        return f"{self.uri}/".startswith(other.uri.rstrip("/") + "/")
 
     @abstractmethod
     def exists(self) -> bool: ...

@@ -45,10 +45,10 @@ def _check_not_read(target: Location, reads: Iterable[Location], flag: str) -> N
     # A disk that ignores case, or that is mounted twice, gives one file several names.
     own = target.local_path if target.exists() else None
     for read in reads:
-        first, second = (f"{place.uri.rstrip('/')}/" for place in (target, read.resolved()))
+        resolved = read.resolved()
         other = read.local_path if own and read.exists() else None
         is_same = own and other and (own.samefile(other) or own.samefile(other.parent))
-        if is_same or first.startswith(second) or second.startswith(first):
+        if is_same or target.is_within(resolved) or resolved.is_within(target):
             raise InputError(f"{flag} {target} overlaps {read}, which this run reads. Choose another path.")
 
 
