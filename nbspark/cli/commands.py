@@ -79,14 +79,14 @@ def nbspark() -> None:
 )
 def train(run: Run) -> None:
     """Train a model, as the next version in its folder."""
-    run.required("model")
+    run.require("model")
     _make_version(run, "train", run.inputs)
 
 
 @command(nbspark, Source, OutputSettings, PredictSettings, InputSettings, argument="INPUT...")
 def predict(run: Run) -> None:
     """Write the input's rows with a prediction for each."""
-    run.required("model")
+    run.require("model")
     keywords = run.keywords()
     run.finish(api.predict(docs=run.inputs, **keywords), prediction.prediction)
 
@@ -94,7 +94,7 @@ def predict(run: Run) -> None:
 @command(nbspark, Source, EvaluateSettings, InputSettings, argument="INPUT...")
 def evaluate(run: Run) -> None:
     """Measure a model on labelled documents."""
-    run.required("model")
+    run.require("model")
     keywords = run.keywords()
     with run.showing_failed_figures(evaluation.evaluation):
         run.finish(api.evaluate(docs=run.inputs, **keywords), evaluation.evaluation)
@@ -117,7 +117,7 @@ def audit(run: Run) -> None:
 @command(nbspark, Source, argument="TEXT")
 def explain(run: Run) -> None:
     """Show why the model gives a text its label."""
-    run.required("model")
+    run.require("model")
     if not run.inputs:
         raise InputError("Give the TEXT to explain.")
     keywords = run.keywords()
@@ -127,7 +127,7 @@ def explain(run: Run) -> None:
 @command(nbspark, Source)
 def inspect(run: Run) -> None:
     """Show a model's settings, classes, versions and batches."""
-    run.required("model")
+    run.require("model")
     keywords = run.keywords()
     run.finish(api.inspect(**keywords), model.inspection)
 
@@ -135,29 +135,28 @@ def inspect(run: Run) -> None:
 @command(nbspark, Target, UpdateSettings, *NEW_VERSION, argument="[INPUT...]")
 def update(run: Run) -> None:
     """Add a batch of documents to a model, or forget one. Safe to run twice."""
-    run.required("model")
+    run.require("model")
     _make_version(run, "update", run.inputs)
 
 
 @command(nbspark, Source, ModelSettings, Validation, *NEW_VERSION, refused=TokenSettings)
 def refit(run: Run) -> None:
     """Change a model's settings from its stored counts, or roll back to --version."""
-    run.required("model")
+    run.require("model")
     _make_version(run, "refit")
 
 
 @command(nbspark, Target, NewLabelSettings, *NEW_VERSION, argument="MODEL...")
 def merge(run: Run) -> None:
     """Add up models, under the first one's settings."""
-    run.required("model")
+    run.require("model")
     _make_version(run, "merge", run.inputs)
 
 
 @command(nbspark, Source, Export)
 def export(run: Run) -> None:
     """Write the model as one small file that can score."""
-    run.required("model")
-    run.required("output")
+    run.require("model", "output")
     keywords = run.keywords()
     run.finish(api.export(**keywords), storage.export)
 
@@ -165,8 +164,7 @@ def export(run: Run) -> None:
 @command(nbspark, Target, Keep)
 def prune(run: Run) -> None:
     """Delete old versions and the leftovers of dead runs."""
-    run.required("model")
-    run.required("keep")
+    run.require("model", "keep")
     keywords = run.keywords()
     run.finish(api.prune(**keywords), storage.pruning)
 

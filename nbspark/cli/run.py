@@ -45,10 +45,10 @@ class Run(ExitStack):
         self._input_paths = self.inputs if arguments_are_paths else ()
         self._progress = self.enter_context(ExitStack())
 
-    def required(self, name: str) -> Any:
-        if name not in self.given:
-            raise InputError(f"{flag(name)} is required.")
-        return self.given[name]
+    def require(self, *names: str) -> None:
+        for name in names:
+            if name not in self.given:
+                raise InputError(f"{flag(name)} is required.")
 
     def keywords(self) -> dict[str, Any]:
         """The options as keywords of the public function, with the engine to run on."""

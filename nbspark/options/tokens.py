@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from nbspark.errors import InputError
-from nbspark.options.base import Option, Options, flag, option
+from nbspark.options.base import Options, flag, option
 
 TOKENIZERS = ("unicode", "whitespace", "char", "jieba", "tokens")
 RULES = 2  # the newest edition of the token rules
@@ -37,10 +37,6 @@ class TokenSettings(Options):
             raise InputError("--user-dict is for --tokenizer jieba.")
         if self.stop_words and self.tokenizer == "char":
             raise InputError("--stop-words needs a tokenizer that finds words, and --tokenizer char does not.")
-
-    @classmethod
-    def declared(cls) -> dict[str, tuple[Option, Any]]:
-        return {field.name: (field.metadata["option"], field.default) for field in fields(cls) if field.metadata}
 
     @property
     def longest_ngram(self) -> int:

@@ -77,7 +77,7 @@ def _adopt_batches(pending: PendingVersion, sources: Sequence[StoredVersion]) ->
 
 def _refuse_unlike_tokens(sources: Sequence[StoredVersion]) -> None:
     first = sources[0].manifest.metadata.tokens
-    names = [field.name for field in fields(first) if field.compare]
+    names = [field.name for field in fields(first)]
     for folder, manifest in sources:
         unlike = [name for name in names if getattr(manifest.metadata.tokens, name) != getattr(first, name)]
         if unlike:
