@@ -21,7 +21,7 @@ from nbspark.options.inputs import ColumnSettings, InputSettings
 from nbspark.options.outputs import OutputSettings
 from nbspark.options.tokens import TokenSettings
 from nbspark.options.versions import GateSettings
-from nbspark.spark.detection import SPARK_OPTIONS
+from nbspark.spark.detection import PATH_OPTIONS, SPARK_OPTIONS
 from nbspark.store.folder import Folder
 from nbspark.workflows.gate import Gate
 from nbspark.workflows.stored import open_folder
@@ -36,7 +36,6 @@ Docs: TypeAlias = "PathName | Iterable[PathName] | DataFrame | pandas.DataFrame 
 Session: TypeAlias = "SparkSession | Engine | None"  # the command line passes the engine that it has chosen
 
 _INPUTS = ("docs", "validation", "gate")
-_OTHER_PATHS = ("model", "models", "output", "report", "skip_bad_rows")
 
 
 class Call:
@@ -127,7 +126,7 @@ class Call:
     def _needed_session(self) -> Any:
         """The active session if the arguments need one, and None if they can do without."""
         session = _active_session()
-        paths = self._paths(*_INPUTS, *_OTHER_PATHS)
+        paths = self._paths("docs", "models", *PATH_OPTIONS)
         if any(name in self.given for name in SPARK_OPTIONS) or any(map(is_remote, paths)):
             if session is None:
                 raise InputError(NEEDS_SPARK)

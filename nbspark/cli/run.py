@@ -12,13 +12,12 @@ from typing import TYPE_CHECKING, Any
 from nbspark.cli.terminal import progress_bar
 from nbspark.errors import InputError, QualityError
 from nbspark.options.base import TEXTS, Options, flag, option
-from nbspark.spark.detection import means_spark
+from nbspark.spark.detection import PATH_OPTIONS, means_spark
 
 if TYPE_CHECKING:
     from nbspark.engine.seam import Engine
 
 Show = Callable[[Any], None]
-_PATH_OPTIONS = ("model", "output", "report", "gate", "validation", "skip_bad_rows")
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,7 @@ class Run(ExitStack):
 
     @cached_property
     def engine(self) -> "Engine":
-        paths = [path for name in _PATH_OPTIONS for path in TEXTS.checked(name, self.given.get(name, ()))]
+        paths = [path for name in PATH_OPTIONS for path in TEXTS.checked(name, self.given.get(name, ()))]
         engine = self._start_spark() if means_spark(self.given, [*self._input_paths, *paths]) else _start_local()
         if sys.stderr.isatty() and not self.settings.verbose:
             self._progress.enter_context(progress_bar(engine.progress))

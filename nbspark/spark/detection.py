@@ -10,6 +10,7 @@ from nbspark.errors import InputError
 from nbspark.files.locations import is_remote
 
 SPARK_OPTIONS = ("master", "conf", "table", "where", "output_table")
+PATH_OPTIONS = ("model", "output", "report", "gate", "validation", "skip_bad_rows")  # a remote one means Spark
 _DEFAULT_FILE_SYSTEM_KEYS = ("fs.defaultFS", "fs.default.name")
 
 
