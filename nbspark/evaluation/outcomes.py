@@ -88,6 +88,11 @@ class Outcomes:
         return matrix
 
     @property
+    def truth_probabilities(self) -> np.ndarray:
+        """Documents × labels: the probability that each label's presence or absence was given."""
+        return np.where(self.has_class, self.probabilities, 1 - self.probabilities)
+
+    @property
     def for_curves(self) -> Probabilities:
         return Probabilities(np.ascontiguousarray(self.probabilities, np.float64), self.has_class, self.weights)
 

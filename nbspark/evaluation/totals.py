@@ -77,8 +77,7 @@ class EvaluationTotals:
 
     def _add_several_labels(self, outcomes: Outcomes) -> None:
         self.by_class += metrics.ClassTotals.of(outcomes.has_class, outcomes.decisions, outcomes.weights)
-        of_truth = np.where(outcomes.has_class, outcomes.probabilities, 1 - outcomes.probabilities)
-        self.loss += (outcomes.weights * _surprise(of_truth).mean(axis=1)).sum()
+        self.loss += (outcomes.weights * _surprise(outcomes.truth_probabilities).mean(axis=1)).sum()
 
     def _add_unknown_labels(self, outcomes: Outcomes) -> None:
         labels = outcomes.labels

@@ -65,6 +65,11 @@ class Classes:
         rows = (*self.documents, self.all_documents) if self.is_multilabel else self.documents
         return np.array(rows if self.weights is None else self.weights, np.int64)
 
+    @property
+    def total_size(self) -> int:
+        """All the documents, each once, in the units of the counts."""
+        return int(self.sizes[-1] if self.is_multilabel else self.sizes.sum())
+
     @cached_property
     def array(self) -> pa.Array:
         """The labels, in their own type."""

@@ -82,11 +82,10 @@ class ModelMetadata:
         classes = self.classes
         point = self.tuning.operating_point
         word_lists = {name: len(getattr(self.tokens, name)) for name in ("stop_words", "user_dict")}
-        whole = classes.sizes[-1] if classes.is_multilabel else classes.sizes.sum()
         return {
             "documents": classes.total_documents,
             "classes": classes.by_name(),
-            "commonest_share": float(classes.sizes[: len(classes.names)].max() / whole),
+            "commonest_share": float(classes.sizes[: len(classes.names)].max() / classes.total_size),
             "label_type": classes.kind,
             "multilabel": classes.is_multilabel,
             "chosen": list(self.chosen),

@@ -18,9 +18,9 @@ from nbspark.options.model import ModelSettings
 from nbspark.options.tokens import TokenSettings
 from nbspark.tuning.assessing import HeldOut
 from nbspark.tuning.choice import default_settings
-from nbspark.tuning.folds import FoldedSample
+from nbspark.tuning.folds import MIN_TEXTS, FoldedSample
 from nbspark.tuning.gathering import CountSource, gather_counts, make_classifier
-from nbspark.tuning.learning import MIN_TEXTS, Round
+from nbspark.tuning.learning import Round
 from nbspark.tuning.thresholds import positive_class, with_operating_point
 
 PLAIN_SAMPLE_MB = 32  # enough for choosing and calibrating, where nothing is refined
@@ -66,7 +66,7 @@ def fit_trained(
         return Fitted(fit_plain(source, replace(metadata, settings=default_settings(metadata.settings))), [])
     folded = FoldedSample.of(sample, metadata.classes, label_type)
     learning = Round(source, metadata, folded, is_counted=True, batch=batch)
-    if folded.distinct_texts(folded.judged_rows) >= MIN_TEXTS:
+    if folded.judged_texts >= MIN_TEXTS:
         classifier, held_out = learning.learn()
         notes = [*learning.describe_refinement(classifier, None), *_unfound_class_notes(classifier.metadata, held_out)]
         return Fitted(classifier, notes, held_out)

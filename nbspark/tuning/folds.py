@@ -15,6 +15,7 @@ from nbspark.text.strings import offsets_from, offsets_of
 
 FOLDS = 5
 NEVER_HELD_OUT = -1
+MIN_TEXTS = 100  # fewer held-out documents cannot tell candidates apart
 # Choosing scores its documents some thirty times, so these bound how many it takes.
 MAX_JUDGED_TEXTS = 20_000
 MAX_JUDGED_SCORES = 4_000_000  # documents × classes
@@ -76,6 +77,10 @@ class FoldedSample:
     @cached_property
     def judged_rows(self) -> np.ndarray:
         return np.flatnonzero((self.folds != NEVER_HELD_OUT) & (self.folds < self.judged_folds))
+
+    @property
+    def judged_texts(self) -> int:
+        return self.distinct_texts(self.judged_rows)
 
     @property
     def fingerprint(self) -> str:

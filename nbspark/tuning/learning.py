@@ -25,7 +25,6 @@ from nbspark.tuning.refine import Refined
 from nbspark.tuning.teaching import blend_again, teach
 from nbspark.tuning.thresholds import with_operating_point
 
-MIN_TEXTS = 100  # fewer held-out documents cannot tell candidates apart
 # A refinement that has learnt from this share of the corpus usually beats naive Bayes, so it wins a close contest.
 WELL_COVERED = 0.8
 
@@ -120,7 +119,7 @@ class Round:
             counts = gather_counts(self.source, classes, with_most_terms(settings))
             whole = count_rows(sample, np.arange(len(sample.texts)), tokenizer)
         else:
-            parts = hold_out(sample, tokenizer, _total_size(self.metadata) if self.is_counted else None)
+            parts = hold_out(sample, tokenizer, classes.total_size if self.is_counted else None)
             held = [part.totals for part in parts if part.totals]
             counts = gather_counts(self.source, classes, with_most_terms(settings), held)
             whole = Totals(counts, classes.sizes)
@@ -137,7 +136,7 @@ class Round:
         merits = {"plain": judge.merit(plain.scores[refined.positions]), "refined": judge.merit(refined.scores)}
         earlier = self.metadata.contest_scores if self.is_update and self.previous else None
         standings = Standings.of(merits, judge.noise(refined.scores), judge.weights.sum(), earlier)
-        documents = _total_size(self.metadata) / self.metadata.classes.weight_unit
+        documents = self.metadata.classes.total_size / self.metadata.classes.weight_unit
         is_favourite = self.metadata.is_refined or refined.refinement.documents >= WELL_COVERED * documents
         if is_favourite:
             winner = prefer(standings.merits, standings.noise, judge.guessing_score, favourite="refined")
@@ -166,9 +165,3 @@ class Round:
             return pool_fallbacks(metadata.fallbacks)
         is_same = old.is_refined if is_refined else self._incumbent() == candidate_of(metadata.settings)
         return pool(fresh, old.tuning, is_same)
-
-
-def _total_size(metadata: ModelMetadata) -> int:
-    """The whole corpus, in the units of the counts."""
-    sizes = metadata.classes.sizes
-    return int(sizes[-1] if metadata.classes.is_multilabel else sizes.sum())

@@ -7,7 +7,7 @@ import numpy as np
 from nbspark.jit import AHEAD, kernel, prefetch, u
 from nbspark.tuning.refine_columns import Column
 from nbspark.tuning.refine_examples import Examples
-from nbspark.tuning.refine_vectors import DOCUMENTS, GROUPS, MIN_PHRASE_GROUPS, Vectors
+from nbspark.tuning.refine_vectors import DOCUMENTS, GROUPS, Vectors, has_enough_groups
 
 
 class ClassTerms(NamedTuple):
@@ -47,7 +47,7 @@ class ClassTerms(NamedTuple):
         documents[: old.terms.size] += old.documents
         values = np.zeros(self.terms.size, np.float32)
         values[: old.terms.size] = old.values
-        is_kept = (groups >= MIN_PHRASE_GROUPS) | ((groups > 0) & ~self.vectors.is_phrase[self.terms])
+        is_kept = has_enough_groups(groups, self.vectors.is_phrase[self.terms])
         is_kept[: old.terms.size] = True
         is_kept &= self.vectors.is_usable[round_number][self.terms]
         mean_target = 2 * class_documents / self.vectors.documents - 1

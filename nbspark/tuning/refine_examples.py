@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from nbspark.model.refinement_terms import KeyBags, KeyTable, TermRules, bag_terms
+from nbspark.options.model import DEFAULT_SAMPLE_MB
 from nbspark.text.strings import Strings, chunks, offsets_from
 from nbspark.text.tokenizer import Tokenizer
 
@@ -39,7 +40,7 @@ class Examples(NamedTuple):
 class RefineSettings(NamedTuple):
     richer: bool = True  # whether word pairs and trigrams may be added to the tokens
     min_docs: int = 1
-    megabytes: int = 128  # the bound on the sample, which also sets the bound on work
+    megabytes: int = DEFAULT_SAMPLE_MB  # the bound on the sample, which also sets the bound on work
     selected: pa.Array | None = None  # the only terms that may be used
     selected_by_fold: Sequence[pa.Array] = ()  # what would have been selected without each fold
     every_fold: bool = False  # hold out each fold even where that takes longer, as an operating point needs

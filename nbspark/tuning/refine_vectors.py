@@ -70,6 +70,11 @@ def vectorize(
     return Vectors(matrix, bags.keys, idf, phrases, is_usable, is_lone, term_documents, documents)
 
 
+def has_enough_groups(groups: np.ndarray, phrases: np.ndarray) -> np.ndarray:
+    """Whether each term is in enough groups of near-copies to have a weight. `phrases` marks those that need more."""
+    return (groups >= MIN_PHRASE_GROUPS) | ((groups > 0) & ~phrases)
+
+
 def _keep_terms(bags: TermBags, is_kept: np.ndarray) -> TermBags:
     numbers = np.full(is_kept.size + 1, UNKNOWN, np.int32)  # the last one serves UNKNOWN itself
     kept = np.flatnonzero(is_kept)
@@ -85,8 +90,7 @@ def _rescale(matrix: Matrix, is_final: np.ndarray) -> None:
 
 
 def _is_supported(tallies: np.ndarray, phrases: np.ndarray, min_docs: int) -> np.ndarray:
-    groups = tallies[GROUPS]
-    has_groups = (groups >= MIN_PHRASE_GROUPS) | ((groups > 0) & ~phrases)
+    has_groups = has_enough_groups(tallies[GROUPS], phrases)
     return has_groups & (tallies[DOCUMENTS] >= min_docs) if min_docs > 1 else has_groups
 
 

@@ -11,9 +11,9 @@ from nbspark.model.metadata import ModelMetadata
 from nbspark.model.tuned import Tuning
 from nbspark.options.model import WITH_PRIOR, ModelSettings
 from nbspark.tuning.fitting import Fitted, check_settings
-from nbspark.tuning.folds import FoldedSample
+from nbspark.tuning.folds import MIN_TEXTS, FoldedSample
 from nbspark.tuning.gathering import CountSource, gather_counts, make_classifier
-from nbspark.tuning.learning import MIN_TEXTS, Round
+from nbspark.tuning.learning import Round
 from nbspark.tuning.thresholds import with_operating_point
 from nbspark.tuning.updating import as_plain
 
@@ -51,7 +51,7 @@ def fit_refitted(
         return _refit_from_counts(source, old, metadata, previous if refinement else None, version, bool(previous))
 
     folded = FoldedSample.of(sample, old.classes, label_type)
-    if folded.distinct_texts(folded.judged_rows) < MIN_TEXTS:
+    if folded.judged_texts < MIN_TEXTS:
         raise InputError(f"--validation needs at least {MIN_TEXTS} different documents of the model's classes.")
     if refinement is None or old.refined_on == folded.fingerprint:  # it cannot be judged on what it has learnt from
         refinement = None

@@ -10,6 +10,7 @@ from nbspark.labels.classes import Classes
 from nbspark.model.decisions import LabelRule, OperatingPoint
 from nbspark.model.tuned import BIN_EDGES, Tuning, pack_histogram, unpack_histogram
 from nbspark.options.model import ModelSettings
+from nbspark.tuning.folds import MIN_TEXTS
 from nbspark.tuning.judging import Judge
 from nbspark.tuning.operating_point import UnsupportedTargetError, find_threshold
 
@@ -107,7 +108,7 @@ def _find_point(tuning: Tuning, settings: ModelSettings, positive: str) -> Opera
     if positive not in tuning.histograms:
         raise UnsupportedTargetError(
             f"There are no held-out scores of {positive!r} for these settings, so no threshold can be found. "
-            "Train on at least 100 different documents, or give refit that many with --validation INPUT."
+            f"Train on at least {MIN_TEXTS} different documents, or give refit that many with --validation INPUT."
         )
     positives, negatives = unpack_histogram(tuning.histograms[positive])
     found = find_threshold(BIN_EDGES, positives, negatives, positive, settings.min_precision, settings.min_recall)

@@ -13,9 +13,9 @@ from nbspark.model.classifier import Classifier
 from nbspark.model.metadata import ModelMetadata
 from nbspark.model.tuned import Tuning
 from nbspark.tuning.fitting import Fitted, check_settings, fit_plain, needs_sample
-from nbspark.tuning.folds import FoldedSample
+from nbspark.tuning.folds import MIN_TEXTS, FoldedSample
 from nbspark.tuning.gathering import CountSource, gather_counts, make_classifier
-from nbspark.tuning.learning import MIN_TEXTS, Round
+from nbspark.tuning.learning import Round
 from nbspark.tuning.operating_point import UnsupportedTargetError
 from nbspark.tuning.pooling import pool_fallbacks, without_batches
 from nbspark.tuning.thresholds import with_operating_point
@@ -156,7 +156,7 @@ def _carry_on(learning: Round, notes: list[str]) -> Fitted:
 def _why_not_to_tune(sample: FoldedSample) -> str | None:
     """Tuning on a batch that is tiny, or unlike the corpus in its classes, would harm the model."""
     classes = sample.classes
-    texts = sample.distinct_texts(sample.judged_rows)
+    texts = sample.judged_texts
     is_large_share = texts >= MIN_BATCH_SHARE * classes.total_documents and classes.total_documents >= MIN_TEXTS
     if texts < (MIN_BATCH_TEXTS if is_large_share else MIN_TEXTS):
         return "has too few different documents to tune on"

@@ -120,7 +120,7 @@ def _some(documents: Documents, rows: np.ndarray) -> Documents:
 def _label_probabilities(outcomes: Outcomes) -> np.ndarray:
     """The probability of each document's label. With several, that of the least likely presence or absence."""
     if outcomes.is_multilabel:
-        return np.where(outcomes.has_class, outcomes.probabilities, 1 - outcomes.probabilities).min(axis=1)
+        return outcomes.truth_probabilities.min(axis=1)
     return outcomes.probabilities[outcomes.has_class]
 
 

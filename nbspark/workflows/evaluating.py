@@ -20,7 +20,7 @@ from nbspark.options.evaluation import EvaluateSettings
 from nbspark.outputs.guards import check_target
 from nbspark.text.tokenizer import Tokenizer
 from nbspark.tuning.assessing import HeldOut
-from nbspark.tuning.learning import MIN_TEXTS
+from nbspark.tuning.folds import MIN_TEXTS
 from nbspark.workflows.measuring import measure
 
 
