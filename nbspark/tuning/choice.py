@@ -13,7 +13,7 @@ from nbspark.options.model import VARIANTS, WITH_PRIOR, ModelSettings
 from nbspark.tuning.folds import FoldedSample
 from nbspark.tuning.holdout import HeldPart, Totals, Trial
 from nbspark.tuning.judging import Judge, Merit, Standings, prefer
-from nbspark.tuning.refine_examples import in_threads
+from nbspark.tuning.threads import in_threads
 
 ALPHAS = (0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0)
 FIRST_ALPHAS = (1.0, 0.1, 0.01)

@@ -20,7 +20,7 @@ from nbspark.text.strings import Strings, chunks, offsets_from
 from nbspark.text.tokenizer import Tokenizer
 from nbspark.text.vocabulary import UNKNOWN, Bags, Vocabulary
 from nbspark.tuning.folds import FOLDS, FoldedSample
-from nbspark.tuning.refine_examples import in_threads
+from nbspark.tuning.threads import in_threads
 
 DENSE_TERMS = 1024  # a trial's scorer is used once, so a larger dense table would not repay its making
 

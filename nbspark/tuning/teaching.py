@@ -14,7 +14,7 @@ from nbspark.text.tokenizer import Tokenizer
 from nbspark.tuning.assessing import HeldScores
 from nbspark.tuning.folds import FOLDS, FoldedSample
 from nbspark.tuning.refine import Examples, HeldOutScores, Refined, RefineSettings, refine
-from nbspark.tuning.refine_blend import choose_blend
+from nbspark.tuning.refine.blend import choose_blend
 
 
 def teach(

@@ -13,9 +13,8 @@ from nbspark.model.refinement_scoring import Matrix
 from nbspark.options.tokens import TokenSettings
 from nbspark.text.strings import Strings, offsets_from
 from nbspark.text.tokenizer import Tokenizer
-from nbspark.tuning import refine_columns
 from nbspark.tuning.refine import Examples, HeldOutScores, RefineSettings, refine
-from nbspark.tuning.refine_solver import STEP, WEIGHT, new_table, restrict, solve
+from nbspark.tuning.refine.solver import STEP, WEIGHT, new_table, restrict, solve
 
 TOKENIZER = Tokenizer(TokenSettings())
 
@@ -259,7 +258,7 @@ def test_many_classes_within_a_small_bound_keep_to_their_own_terms():
 
 
 def test_the_commonest_terms_stay_when_there_are_too_many(monkeypatch):
-    monkeypatch.setattr(refine_columns, "MAX_TERMS", 96)
+    monkeypatch.setattr("nbspark.tuning.refine.columns.MAX_TERMS", 96)
     refinement = learn(examples_of([*topics(300), ([0], "rarity")]), richer=False).refinement
     assert amounts_of(refinement, "rarity t0x1").keys() == {"t0x1"}
     assert accuracy(Refinement.from_bytes(refinement.to_bytes()), topics(200, seed=1)) > 0.98

@@ -13,7 +13,8 @@ from nbspark.model.refinement import Refinement
 from nbspark.model.refinement_scoring import Matrix, inverse_frequencies
 from nbspark.model.refinement_terms import UNKNOWN, KeyTable, is_phrase, token_keys
 from nbspark.text.strings import Strings
-from nbspark.tuning.refine_examples import Examples, RefineSettings, TermBags, in_threads
+from nbspark.tuning.refine.examples import Examples, RefineSettings, TermBags
+from nbspark.tuning.threads import in_threads
 
 MIN_PHRASE_GROUPS = 2  # the phrases of one document, or of its near-copies, would spell it out
 DOCUMENTS, GROUPS, LAST_GROUP = range(3)

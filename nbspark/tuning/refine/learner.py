@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from nbspark.jit import kernel
-from nbspark.tuning.refine_class_terms import ClassTerms
-from nbspark.tuning.refine_columns import Column, places_by_class
-from nbspark.tuning.refine_examples import Examples, in_threads
-from nbspark.tuning.refine_lanes import WIDTH
-from nbspark.tuning.refine_rehearsal import Rehearsal
-from nbspark.tuning.refine_solver import STEP, WEIGHT, new_table, restrict, score_rows, solve
-from nbspark.tuning.refine_vectors import Vectors
+from nbspark.tuning.refine.class_terms import ClassTerms
+from nbspark.tuning.refine.columns import Column, places_by_class
+from nbspark.tuning.refine.examples import Examples
+from nbspark.tuning.refine.lanes import WIDTH
+from nbspark.tuning.refine.rehearsal import Rehearsal
+from nbspark.tuning.refine.solver import STEP, WEIGHT, new_table, restrict, score_rows, solve
+from nbspark.tuning.refine.vectors import Vectors
+from nbspark.tuning.threads import in_threads
 
 PASSES = 6
 BIAS_STEP = 0.3

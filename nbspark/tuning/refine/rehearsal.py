@@ -10,7 +10,7 @@ import numpy as np
 
 from nbspark.model.refinement_scoring import Matrix
 from nbspark.text.strings import offsets_from
-from nbspark.tuning.refine_columns import Column
+from nbspark.tuning.refine.columns import Column
 
 
 class Rehearsal(NamedTuple):

@@ -9,7 +9,7 @@ import numpy as np
 from nbspark.jit import AHEAD, inlined, kernel, prefetch, u
 from nbspark.model.refinement_scoring import Matrix
 from nbspark.text.strings import mixed
-from nbspark.tuning.refine_lanes import WIDTH, add_product, load, spread, store
+from nbspark.tuning.refine.lanes import WIDTH, add_product, load, spread, store
 
 WEIGHT, STEP = 0, 1
 CACHE_LINE = 64

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from nbspark.jit import AHEAD, kernel, prefetch, u
-from nbspark.tuning.refine_columns import Column
-from nbspark.tuning.refine_examples import Examples
-from nbspark.tuning.refine_vectors import DOCUMENTS, GROUPS, Vectors, has_enough_groups
+from nbspark.tuning.refine.columns import Column
+from nbspark.tuning.refine.examples import Examples
+from nbspark.tuning.refine.vectors import DOCUMENTS, GROUPS, Vectors, has_enough_groups
 
 
 class ClassTerms(NamedTuple):

@@ -1,8 +1,7 @@
 """What a refinement learns from, and the bags of terms of those documents."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple, TypeVar
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,12 +10,9 @@ from nbspark.model.refinement_terms import KeyBags, KeyTable, TermRules, bag_ter
 from nbspark.options.model import DEFAULT_SAMPLE_MB
 from nbspark.text.strings import Strings, chunks, offsets_from
 from nbspark.text.tokenizer import Tokenizer
+from nbspark.tuning.threads import in_threads
 
-MAX_THREADS = 4  # each one that trains holds a copy of much of the matrix
 BYTES_PER_TERM = 12  # a first guess at how much text brings a new term
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class Examples(NamedTuple):
@@ -71,9 +67,3 @@ def bag_texts(texts: pa.Array, tokenizer: Tokenizer, rules: TermRules, old_keys:
     ]
     sizes, numbers, counts, lengths = map(np.concatenate, zip(*parts, strict=True))
     return TermBags(offsets_from(sizes), numbers, counts, table.keys, lengths)
-
-
-def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """The results in order, so that they do not depend on the number of threads."""
-    with ThreadPoolExecutor(min(pa.cpu_count(), MAX_THREADS)) as pool:
-        yield from pool.map(function, items)

@@ -7,7 +7,7 @@ import numpy as np
 from nbspark.jit import kernel
 from nbspark.model.refinement import Refinement, Weights
 from nbspark.text.strings import offsets_from
-from nbspark.tuning.refine_vectors import Vectors
+from nbspark.tuning.refine.vectors import Vectors
 
 MAX_TERMS = 2**22  # so that a model that is updated for years stops growing
 

@@ -1,4 +1,8 @@
-"""Learn a refinement, or go on from an earlier one, and score held-out documents honestly."""
+"""Learn a refinement, or go on from an earlier one, and score held-out documents honestly.
+
+The examples become `vectors`, and the `learner` sets each class against the rest for the `solver`. Then `blend` adds
+a share of naive Bayes's score. After an update, a `rehearsal` stands in for the earlier batches.
+"""
 
 import math
 from typing import NamedTuple
@@ -10,14 +14,14 @@ from nbspark.model.refinement import Refinement, bayes_factors, blended
 from nbspark.model.refinement_terms import TermRules
 from nbspark.text.strings import offsets_of
 from nbspark.text.tokenizer import Tokenizer
-from nbspark.tuning.refine_blend import MAX_CELLS, choose_blend
-from nbspark.tuning.refine_columns import columns_of, weights_of
-from nbspark.tuning.refine_costs import balancing_costs, example_costs, noise_cost
-from nbspark.tuning.refine_examples import Examples, RefineSettings, bag_texts
-from nbspark.tuning.refine_lanes import WIDTH
-from nbspark.tuning.refine_learner import Learner, Lesson
-from nbspark.tuning.refine_rehearsal import make_rehearsal
-from nbspark.tuning.refine_vectors import Vectors, vectorize
+from nbspark.tuning.refine.blend import MAX_CELLS, choose_blend
+from nbspark.tuning.refine.columns import columns_of, weights_of
+from nbspark.tuning.refine.costs import balancing_costs, example_costs, noise_cost
+from nbspark.tuning.refine.examples import Examples, RefineSettings, bag_texts
+from nbspark.tuning.refine.lanes import WIDTH
+from nbspark.tuning.refine.learner import Learner, Lesson
+from nbspark.tuning.refine.rehearsal import make_rehearsal
+from nbspark.tuning.refine.vectors import Vectors, vectorize
 
 __all__ = ["Examples", "HeldOutScores", "RefineSettings", "Refined", "refine"]
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nbspark.tuning.refine_examples import Examples
+from nbspark.tuning.refine.examples import Examples
 
 MAX_BALANCING_COST = 8
 CLEAN_ACCURACY = 0.8  # where naive Bayes does this well, the cost is 1
