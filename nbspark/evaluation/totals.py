@@ -67,7 +67,7 @@ class EvaluationTotals:
         is_known = labels.classes != UNKNOWN
         truth = np.where(is_known, labels.classes, classes)
         self.by_class += np.array(metrics.ClassTotals.of(truth, outcomes.decisions, weights, classes))[:, :classes]
-        self.loss += (weights * _surprise(outcomes.probabilities[labels.rows, labels.classes] * is_known)).sum()
+        self.loss += (weights * _log_loss(outcomes.probabilities[labels.rows, labels.classes] * is_known)).sum()
 
         cells = labels.codes.astype(np.int64) * classes + outcomes.decisions
         cells, cell_of_row = np.unique(cells, return_inverse=True)
@@ -77,7 +77,7 @@ class EvaluationTotals:
 
     def _add_several_labels(self, outcomes: Outcomes) -> None:
         self.by_class += metrics.ClassTotals.of(outcomes.has_class, outcomes.decisions, outcomes.weights)
-        self.loss += (outcomes.weights * _surprise(outcomes.truth_probabilities).mean(axis=1)).sum()
+        self.loss += (outcomes.weights * _log_loss(outcomes.truth_probabilities).mean(axis=1)).sum()
 
     def _add_unknown_labels(self, outcomes: Outcomes) -> None:
         labels = outcomes.labels
@@ -87,5 +87,5 @@ class EvaluationTotals:
         refuse_too_many(len(self.unknown))
 
 
-def _surprise(probabilities: np.ndarray) -> np.ndarray:
+def _log_loss(probabilities: np.ndarray) -> np.ndarray:
     return -np.log(np.maximum(probabilities, MIN_PROBABILITY))

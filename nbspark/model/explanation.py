@@ -89,7 +89,7 @@ def _compare(analysis: Analysis, label: int, other: int | None) -> dict[str, Any
             "log_likelihood": _sides(likelihood + coefficient),
             "likelihood_of": "label against the rest" if other is None else variant.likelihood_of,
             "total": _sides(parts.prior + parts.evidence),
-            "score": _sides(_two(analysis.scores[sides])),
+            "score": _sides(_both_sides(analysis.scores[sides])),
         }
 
 
@@ -108,7 +108,7 @@ def _naive_bayes(analysis: Analysis, sides: list[int], split_absent: bool) -> Br
     elif scorer.variant.scores_absent_terms:
         absent = scorer.scores(bags)[0, sides] - amounts.sum(axis=1) - prior
     terms = analysis.vocabulary.take(rows).to_pylist()
-    return Breakdown(terms, bags.counts.tolist(), _two(amounts), _two(prior), _two(absent))
+    return Breakdown(terms, bags.counts.tolist(), _both_sides(amounts), _both_sides(prior), _both_sides(absent))
 
 
 def _with_refinement(plain: Breakdown, refined: Explained | None, sides: list[int]) -> Breakdown:
@@ -120,13 +120,13 @@ def _with_refinement(plain: Breakdown, refined: Explained | None, sides: list[in
     places = {term: at for at, term in enumerate(counts)}
     amounts = np.zeros((len(counts), 2))
     amounts[: len(plain.terms)] = refined.bayes_factor * plain.amounts.T
-    np.add.at(amounts, np.array([places[term] for term in refined.terms], int), _two(refined.amounts.T[sides]).T)
+    np.add.at(amounts, np.array([places[term] for term in refined.terms], int), _both_sides(refined.amounts.T[sides]).T)
     return replace(
         plain,
         terms=list(counts),
         counts=list(counts.values()),
         amounts=amounts.T,
-        prior=refined.bayes_factor * plain.prior + _two(refined.bias[sides]),
+        prior=refined.bayes_factor * plain.prior + _both_sides(refined.bias[sides]),
         absent=refined.bayes_factor * plain.absent,
     )
 
@@ -149,7 +149,7 @@ def _log_coefficient(amounts: np.ndarray) -> float:
     return math.lgamma(amounts.sum() + 1) - sum(math.lgamma(amount + 1) for amount in amounts)
 
 
-def _two(sides: np.ndarray) -> np.ndarray:
+def _both_sides(sides: np.ndarray) -> np.ndarray:
     """Add the rest's side, of zeros, where there is only a label's."""
     return sides if len(sides) == 2 else np.concatenate([sides, np.zeros_like(sides)])
 

@@ -20,7 +20,7 @@ from nbspark.tuning.assessing import HeldOut
 from nbspark.tuning.choice import default_settings
 from nbspark.tuning.folds import MIN_TEXTS, FoldedSample
 from nbspark.tuning.gathering import CountSource, gather_counts, make_classifier
-from nbspark.tuning.learning import Round
+from nbspark.tuning.learning import Tuner
 from nbspark.tuning.thresholds import positive_class, with_operating_point
 
 PLAIN_SAMPLE_MB = 32  # enough for choosing and calibrating, where nothing is refined
@@ -65,12 +65,12 @@ def fit_trained(
     if sample is None or not (len(sample.rows) or needs_sample(metadata.given)):
         return Fitted(fit_plain(source, replace(metadata, settings=default_settings(metadata.settings))), [])
     folded = FoldedSample.of(sample, metadata.classes, label_type)
-    learning = Round(source, metadata, folded, is_counted=True, batch=batch)
+    tuner = Tuner(source, metadata, folded, is_counted=True, batch=batch)
     if folded.judged_texts >= MIN_TEXTS:
-        classifier, held_out = learning.learn()
-        notes = [*learning.describe_refinement(classifier, None), *_unfound_class_notes(classifier.metadata, held_out)]
+        classifier, held_out = tuner.learn()
+        notes = [*tuner.describe_refinement(classifier, None), *_unfound_class_notes(classifier.metadata, held_out)]
         return Fitted(classifier, notes, held_out)
-    return _fit_unjudged(learning)
+    return _fit_unjudged(tuner)
 
 
 def fit_too_large(
@@ -106,15 +106,15 @@ def fit_plain(source: CountSource, metadata: ModelMetadata) -> Classifier:
     return make_classifier(metadata, gather_counts(source, metadata.classes, metadata.settings), None)
 
 
-def _fit_unjudged(learning: Round) -> Fitted:
+def _fit_unjudged(tuner: Tuner) -> Fitted:
     """With too few documents to hold out. A refinement is still learnt, for updates to go on from."""
-    settings = default_settings(learning.metadata.settings)
-    classes = learning.metadata.classes
-    all_have_labels = classes.is_multilabel and bool(np.diff(learning.sample.label_offsets).all())
+    settings = default_settings(tuner.metadata.settings)
+    classes = tuner.metadata.classes
+    all_have_labels = classes.is_multilabel and bool(np.diff(tuner.sample.label_offsets).all())
     tuning = with_operating_point(Tuning(label_rule=LabelRule(at_least_one=all_have_labels)), settings, classes)
-    metadata = replace(learning.metadata, settings=settings, tuning=tuning)
-    counts = gather_counts(learning.source, classes, settings)
-    refined = learning.refine(metadata, counts, None, [])
+    metadata = replace(tuner.metadata, settings=settings, tuning=tuning)
+    counts = gather_counts(tuner.source, classes, settings)
+    refined = tuner.refine(metadata, counts, None, [])
     metadata = replace(metadata, is_refined=bool(refined and settings.refine))
     kind = f"{settings.variant} with alpha {settings.alpha:g}" + ", refined" * metadata.is_refined
     note = (

@@ -1,4 +1,4 @@
-"""One round of learning from a sample: choose naive Bayes's settings, refine, keep the better, and calibrate it."""
+"""Learning from one sample: choose naive Bayes's settings, refine, keep the better, and calibrate it."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -22,7 +22,7 @@ from nbspark.tuning.judging import PAIRED_ERROR, Judge, Standings, prefer
 from nbspark.tuning.operating_point import UnsupportedTargetError
 from nbspark.tuning.pooling import pool, pool_fallbacks, with_fallback
 from nbspark.tuning.refine import Refined
-from nbspark.tuning.teaching import blend_again, teach
+from nbspark.tuning.refining import blend_again, learn_refinement
 from nbspark.tuning.thresholds import with_operating_point
 
 # A refinement that has learnt from this share of the corpus usually beats naive Bayes, so it wins a close contest.
@@ -45,7 +45,9 @@ class Contest(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Round:
+class Tuner:
+    """Tunes a model on one sample: of its corpus, of a new batch, or of validation documents."""
+
     source: CountSource
     metadata: ModelMetadata  # the model so far, with the new classes
     sample: FoldedSample
@@ -70,12 +72,12 @@ class Round:
 
         refined = self.refine(metadata, counts, plain, search.terms_by_part(candidate))
         contest = self._hold_contest(plain, refined) if refined and refined.positions.size else None
-        ways = [plain]
+        scorings = [plain]
         if contest and metadata.settings.refine:
-            ways = [contest.refined]
+            scorings = [contest.refined]
         elif contest:
-            ways = [contest.refined, plain] if contest.refined_wins else [plain, contest.refined]
-        kept, tuning = self._first_that_meets_target(ways, metadata, fresh)
+            scorings = [contest.refined, plain] if contest.refined_wins else [plain, contest.refined]
+        kept, tuning = self._first_that_meets_target(scorings, metadata, fresh)
 
         validation, held_out = kept.measure(tuning)
         validation = replace(validation, runners_up=search.runners_up(candidate))
@@ -94,7 +96,7 @@ class Round:
         if self.previous and plain and not self.is_counted:
             refined: Refined | None = blend_again(self.previous, plain, Tokenizer(metadata.tokens))
         else:
-            refined = teach(metadata, counts, self.sample, self.previous, plain, terms_by_part)
+            refined = learn_refinement(metadata, counts, self.sample, self.previous, plain, terms_by_part)
         fits = refined is not None and counts.footprint + refined.refinement.nbytes <= self.source.limit
         return refined if fits else None
 
@@ -145,14 +147,14 @@ class Round:
         return Contest(scores, merits["plain"].score, merits["refined"].score, winner == "refined", standings.running)
 
     def _first_that_meets_target(
-        self, ways: list[HeldScores], metadata: ModelMetadata, plain_tuning: Tuning
+        self, scorings: list[HeldScores], metadata: ModelMetadata, plain_tuning: Tuning
     ) -> tuple[HeldScores, Tuning]:
         failures = []
-        for way in ways:
-            fresh = way.fit_tuning(metadata.settings) if way.is_refined else plain_tuning
-            pooled = self._pool(fresh, way.is_refined, metadata)
+        for scoring in scorings:
+            fresh = scoring.fit_tuning(metadata.settings) if scoring.is_refined else plain_tuning
+            pooled = self._pool(fresh, scoring.is_refined, metadata)
             try:
-                return way, with_operating_point(pooled, metadata.settings, metadata.classes, fresh)
+                return scoring, with_operating_point(pooled, metadata.settings, metadata.classes, fresh)
             except UnsupportedTargetError as failure:
                 failures.append(failure)
         raise max(failures, key=lambda failure: failure.best)

@@ -53,9 +53,9 @@ def without_batches(fallbacks: tuple[Fallback, ...], forgotten: Collection[str])
 def with_fallback(metadata: ModelMetadata, new: Fallback) -> tuple[Fallback, ...]:
     """The model's fallbacks and a new one. To stay small, older ones keep only the --positive class's histogram."""
     positive = positive_class(metadata.settings, metadata.classes)
-    most = MAX_MULTILABEL_FALLBACKS if metadata.classes.is_multilabel else MAX_FALLBACKS
+    limit = MAX_MULTILABEL_FALLBACKS if metadata.classes.is_multilabel else MAX_FALLBACKS
     kept = []
-    for fallback in metadata.fallbacks[1 - most :]:
+    for fallback in metadata.fallbacks[1 - limit :]:
         histograms = {name: packed for name, packed in fallback.tuning.histograms.items() if name == positive}
         kept.append(replace(fallback, tuning=replace(fallback.tuning, histograms=histograms)))
     return (*kept, replace(new, tuning=replace(new.tuning, validation=None, operating_point=None)))

@@ -13,7 +13,7 @@ from nbspark.options.model import WITH_PRIOR, ModelSettings
 from nbspark.tuning.fitting import Fitted, check_settings
 from nbspark.tuning.folds import MIN_TEXTS, FoldedSample
 from nbspark.tuning.gathering import CountSource, gather_counts, make_classifier
-from nbspark.tuning.learning import Round
+from nbspark.tuning.learning import Tuner
 from nbspark.tuning.thresholds import with_operating_point
 from nbspark.tuning.updating import as_plain
 
@@ -56,9 +56,9 @@ def fit_refitted(
     if refinement is None or old.refined_on == folded.fingerprint:  # it cannot be judged on what it has learnt from
         refinement = None
         metadata = replace(metadata, is_refined=False, refined_on=folded.fingerprint)
-    learning = Round(source, metadata, folded, is_counted=False, previous=refinement)
-    classifier, held_out = learning.learn()
-    return Fitted(classifier, learning.describe_refinement(classifier, "the validation documents"), held_out)
+    tuner = Tuner(source, metadata, folded, is_counted=False, previous=refinement)
+    classifier, held_out = tuner.learn()
+    return Fitted(classifier, tuner.describe_refinement(classifier, "the validation documents"), held_out)
 
 
 def _refit_from_counts(

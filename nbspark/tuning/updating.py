@@ -15,7 +15,7 @@ from nbspark.model.tuned import Tuning
 from nbspark.tuning.fitting import Fitted, check_settings, fit_plain, needs_sample
 from nbspark.tuning.folds import MIN_TEXTS, FoldedSample
 from nbspark.tuning.gathering import CountSource, gather_counts, make_classifier
-from nbspark.tuning.learning import Round
+from nbspark.tuning.learning import Tuner
 from nbspark.tuning.operating_point import UnsupportedTargetError
 from nbspark.tuning.pooling import pool_fallbacks, without_batches
 from nbspark.tuning.thresholds import with_operating_point
@@ -51,16 +51,16 @@ def fit_updated(
     notes = (
         ["The refinement may hold traces of a forgotten batch, so it was dropped."] if forgot and old.refinement else []
     )
-    learning = Round(source, metadata, folded, is_counted=True, batch=batch, previous=refinement, is_update=True)
+    tuner = Tuner(source, metadata, folded, is_counted=True, batch=batch, previous=refinement, is_update=True)
     try:
         if problem := _why_not_to_tune(folded):
             if len(folded.texts):
                 notes.append(f"The batch {problem}. It was counted, but the settings and calibration were not changed.")
-            return _carry_on(learning, notes)
-        classifier, held_out = learning.learn()
+            return _carry_on(tuner, notes)
+        classifier, held_out = tuner.learn()
     except UnsupportedTargetError as error:
         raise QualityError(f"The operating point no longer holds, so nothing was saved. {error}") from None
-    return Fitted(classifier, notes + learning.describe_refinement(classifier, "this batch"), held_out)
+    return Fitted(classifier, notes + tuner.describe_refinement(classifier, "this batch"), held_out)
 
 
 def fit_merged(source: CountSource, models: Sequence[ModelMetadata], classes: Classes) -> Fitted:
@@ -131,18 +131,18 @@ def _best_tuned(models: Sequence[ModelMetadata], classes: Classes) -> ModelMetad
     return max(larger, key=lambda model: model.classes.total_documents, default=first)
 
 
-def _carry_on(learning: Round, notes: list[str]) -> Fitted:
+def _carry_on(tuner: Tuner, notes: list[str]) -> Fitted:
     """New counts under the old tuning.
 
     A large, lopsided batch would tilt a refinement that is in use, and nothing could be held out to notice. So the
     refinement learns from such a batch only if it must, to know a new class.
     """
-    metadata = learning.metadata
-    counts = gather_counts(learning.source, metadata.classes, metadata.settings)
-    refinement = learning.previous
-    is_large = len(learning.sample.texts) >= MIN_BATCH_SHARE * metadata.classes.total_documents
+    metadata = tuner.metadata
+    counts = gather_counts(tuner.source, metadata.classes, metadata.settings)
+    refinement = tuner.previous
+    is_large = len(tuner.sample.texts) >= MIN_BATCH_SHARE * metadata.classes.total_documents
     is_spared = metadata.is_refined and is_large and refinement and refinement.names == metadata.classes.names
-    refined = None if is_spared else learning.refine(metadata, counts, None, [])
+    refined = None if is_spared else tuner.refine(metadata, counts, None, [])
     refinement = refined.refinement if refined else refinement
     if metadata.is_refined and (refinement is None or refinement.names != metadata.classes.names):
         metadata = as_plain(metadata)
@@ -150,7 +150,7 @@ def _carry_on(learning: Round, notes: list[str]) -> Fitted:
     if metadata.tuning.operating_point is None:
         metadata = replace(metadata, tuning=with_operating_point(metadata.tuning, metadata.settings, metadata.classes))
     classifier = make_classifier(metadata, counts, refinement)
-    return Fitted(classifier, notes + (learning.describe_refinement(classifier, "this batch") if refined else []))
+    return Fitted(classifier, notes + (tuner.describe_refinement(classifier, "this batch") if refined else []))
 
 
 def _why_not_to_tune(sample: FoldedSample) -> str | None:

@@ -62,7 +62,9 @@ def audit(corpus: Corpus, tokens: TokenSettings, settings: AuditSettings) -> pa.
     def find(batches: Batches) -> Iterator[_Suspects]:
         for batch in batches:
             for block in blocks(batch, len(classes.names)):
-                for at, columns, keys in _judge(get_models(), layout.documents_of(block), label_type, settings.top):
+                for at, columns, keys in _find_suspects(
+                    get_models(), layout.documents_of(block), label_type, settings.top
+                ):
                     suspects = block.take(at)
                     schema = pa.schema([*suspects.schema, *added])
                     yield _Suspects(pa.Table.from_arrays([*suspects.columns, *columns], schema=schema), keys)
@@ -91,7 +93,7 @@ def _choose_model(corpus: Corpus, tokens: TokenSettings) -> ModelMetadata:
                 settings = replace(settings, min_docs=2 * settings.min_docs)
 
 
-def _judge(
+def _find_suspects(
     models: FoldModels, batch: pa.RecordBatch, label_type: LabelType, top: int
 ) -> Iterator[tuple[np.ndarray, list[pa.Array], np.ndarray]]:
     """For each fold of a batch: the positions of its worst suspects, their added columns, and their keys."""
@@ -104,7 +106,7 @@ def _judge(
         own = np.flatnonzero((folds == fold) & is_judged)
         if not own.size or not classifier.metadata.classes.sizes.any():
             continue
-        outcomes = Outcomes.of(classifier, _some(documents, own), label_type)
+        outcomes = Outcomes.of(classifier, _take(documents, own), label_type)
         of_label = _label_probabilities(outcomes)
         wrong = np.flatnonzero(~outcomes.is_right)
         worst = wrong[np.lexsort((keys[own[wrong]], of_label[wrong]))[:top]]
@@ -112,7 +114,7 @@ def _judge(
         yield documents.rows[own[worst]], columns, keys[own[worst]]
 
 
-def _some(documents: Documents, rows: np.ndarray) -> Documents:
+def _take(documents: Documents, rows: np.ndarray) -> Documents:
     texts, labels = documents.texts.take(rows), documents.labels.take(rows)
     return replace(documents, texts=texts, labels=labels, weights=documents.weights[rows], rows=documents.rows[rows])
 

@@ -13,7 +13,7 @@ from nbspark.model.refinement_scoring import Matrix
 from nbspark.options.tokens import TokenSettings
 from nbspark.text.strings import Strings, offsets_from
 from nbspark.text.tokenizer import Tokenizer
-from nbspark.tuning.refine import Examples, HeldOutScores, RefineSettings, refine
+from nbspark.tuning.refine import BayesScores, Examples, RefineSettings, refine
 from nbspark.tuning.refine.solver import STEP, WEIGHT, new_table, restrict, solve
 
 TOKENIZER = Tokenizer(TokenSettings())
@@ -49,7 +49,7 @@ def learn(examples, previous=None, bayes=None, **settings):
     """Naive Bayes has no opinion unless `bayes` is given, so the scores are the linear ones."""
     size = len(examples.texts)
     bayes = np.zeros((size, len(examples.names))) if bayes is None else bayes
-    return refine(examples, HeldOutScores(np.arange(size), bayes), TOKENIZER, RefineSettings(**settings), previous)
+    return refine(examples, BayesScores(np.arange(size), bayes), TOKENIZER, RefineSettings(**settings), previous)
 
 
 def tokens_of(texts):

@@ -19,11 +19,11 @@ from nbspark.tuning.refine.columns import columns_of, weights_of
 from nbspark.tuning.refine.costs import balancing_costs, example_costs, noise_cost
 from nbspark.tuning.refine.examples import Examples, RefineSettings, bag_texts
 from nbspark.tuning.refine.lanes import WIDTH
-from nbspark.tuning.refine.learner import Learner, Lesson
+from nbspark.tuning.refine.learner import Learner, TrainingSet
 from nbspark.tuning.refine.rehearsal import make_rehearsal
 from nbspark.tuning.refine.vectors import Vectors, vectorize
 
-__all__ = ["Examples", "HeldOutScores", "RefineSettings", "Refined", "refine"]
+__all__ = ["BayesScores", "Examples", "RefineSettings", "Refined", "refine"]
 
 SHORT_TEXT_CHARACTERS = 300  # texts this short on average have so few words that trigrams are worth their time
 MEASURED_TEXTS = 2_000
@@ -36,7 +36,7 @@ MAX_REHEARSED_TERMS = 2_000_000
 MIN_RIVALS = 500
 
 
-class HeldOutScores(NamedTuple):
+class BayesScores(NamedTuple):
     """Naive Bayes's scores of some examples, each from counts that lack its fold."""
 
     rows: np.ndarray
@@ -45,13 +45,13 @@ class HeldOutScores(NamedTuple):
 
 class Refined(NamedTuple):
     refinement: Refinement
-    positions: np.ndarray  # those of the HeldOutScores that were held out from the refinement too
+    positions: np.ndarray  # those of the BayesScores that were held out from the refinement too
     scores: np.ndarray  # positions × classes
 
 
 def refine(
     examples: Examples,
-    held_out: HeldOutScores,
+    held_out: BayesScores,
     tokenizer: Tokenizer,
     settings: RefineSettings,
     previous: Refinement | None = None,
@@ -74,8 +74,8 @@ def refine(
     bayes = held_out.scores[positions]
     some = slice(MAX_CELLS // len(examples.names))
     is_true = _label_matrix(examples, judged[some])
-    lesson = _plan_lesson(examples, vectors, settings, noise_cost(bayes[some], is_true), previous)
-    columns, linear = Learner(lesson, judged).learn()
+    training = _training_set(examples, vectors, settings, noise_cost(bayes[some], is_true), previous)
+    columns, linear = Learner(training, judged).learn()
     blend = choose_blend(linear[some], bayes[some], lengths[some], is_true, previous)
     refinement = Refinement(
         names=examples.names,
@@ -83,7 +83,7 @@ def refine(
         weights=weights_of(columns, vectors),
         blend=blend.weight,
         documents=vectors.documents,
-        usual_weight=lesson.usual_weight,
+        usual_weight=training.usual_weight,
         blend_merits=blend.merits,
     )
     return Refined(refinement, positions, blended(linear, bayes, bayes_factors(blend.weight, lengths)))
@@ -101,9 +101,9 @@ def _affordable_folds(entries: int, classes: int, settings: RefineSettings) -> i
     return max(blocks * WIDTH // classes - 1, 1)
 
 
-def _plan_lesson(
+def _training_set(
     examples: Examples, vectors: Vectors, settings: RefineSettings, cost: float, previous: Refinement | None
-) -> Lesson:
+) -> TrainingSet:
     """Keep the work within its bound: with very many classes, each is set against only some of the other documents."""
     blocks = math.ceil(len(examples.names) * len(vectors.is_usable) / WIDTH)
     entries = settings.megabytes * WORK_PER_MEGABYTE // blocks
@@ -120,7 +120,9 @@ def _plan_lesson(
         rehearsal = make_rehearsal(start, vectors.idf, usual_weight, min(entries // 2, MAX_REHEARSED_TERMS))
         vectors = vectors._replace(matrix=vectors.matrix.followed_by(rehearsal.matrix))
         costs = np.append(costs, rehearsal.weights * class_costs[rehearsal.classes])
-    return Lesson(examples, vectors, start, rehearsal, usual_weight, (costs / usual_weight).astype(np.float32), rivals)
+    return TrainingSet(
+        examples, vectors, start, rehearsal, usual_weight, (costs / usual_weight).astype(np.float32), rivals
+    )
 
 
 def _label_matrix(examples: Examples, rows: np.ndarray) -> np.ndarray:

@@ -60,10 +60,10 @@ def _tally(
     offsets: np.ndarray, terms: np.ndarray, rows: np.ndarray, weights: np.ndarray, groups: np.ndarray,
     folds: np.ndarray, rounds: int, old_terms: np.ndarray, places: np.ndarray,
 ) -> tuple[np.ndarray, ...]:  # fmt: skip
-    most = old_terms.size
+    capacity = old_terms.size
     for row in rows:
-        most += offsets[row + 1] - offsets[row]
-    found = np.empty(min(most, places.size) + 2, np.uint32)  # from place 1 on
+        capacity += offsets[row + 1] - offsets[row]
+    found = np.empty(min(capacity, places.size) + 2, np.uint32)  # from place 1 on
     tallies = np.zeros((found.size, rounds, 2), np.float32)
     last_groups = np.zeros(found.size, np.int32)
     size = group = 0

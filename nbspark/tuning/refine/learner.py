@@ -26,7 +26,7 @@ class Problem(NamedTuple):
     round: int
 
 
-class Lesson(NamedTuple):
+class TrainingSet(NamedTuple):
     """Everything that the classes learn from."""
 
     examples: Examples
@@ -41,10 +41,10 @@ class Lesson(NamedTuple):
 class Learner:
     """Trains every class in every round, and scores the `judged` examples in the rounds that leave them out."""
 
-    def __init__(self, lesson: Lesson, judged: np.ndarray) -> None:
-        self.lesson = lesson
+    def __init__(self, training: TrainingSet, judged: np.ndarray) -> None:
+        self.training = training
         self.judged = judged
-        examples, vectors = lesson.examples, lesson.vectors
+        examples, vectors = training.examples, training.vectors
         self.final_round = len(vectors.is_usable) - 1
         owners = examples.label_owners
         members = (owners[places] for places in places_by_class(examples.label_numbers, len(examples.names)))
@@ -59,7 +59,7 @@ class Learner:
         blocks = [problems[at : at + WIDTH] for at in range(0, len(problems), WIDTH)]
         columns = []
         scores = np.empty((classes, self.judged.size), np.float32)
-        folds = self.lesson.examples.folds[self.judged]
+        folds = self.training.examples.folds[self.judged]
         for block, (learnt, block_scores) in zip(blocks, in_threads(self._learn_block, blocks), strict=True):
             columns += learnt
             for lane, problem in enumerate(block):
@@ -68,11 +68,11 @@ class Learner:
 
     def _learn_block(self, block: list[Problem]) -> tuple[list[Column], np.ndarray]:
         """The columns of those problems that are in the final round, and every lane's scores of the judged rows."""
-        lesson, vectors = self.lesson, self.lesson.vectors
+        training, vectors = self.training, self.training.vectors
         scratch = np.zeros(vectors.keys.size, np.uint32)
         labels = np.array([problem.label for problem in block])
         counted = {
-            label: ClassTerms.of(lesson.examples, vectors, self.members[label], lesson.start[label], scratch)
+            label: ClassTerms.of(training.examples, vectors, self.members[label], training.start[label], scratch)
             for label in set(labels.tolist())
         }
         starts = [counted[problem.label].starting_column(problem.round) for problem in block]
@@ -85,13 +85,13 @@ class Learner:
             table[0, :, lane] = column.bias, BIAS_STEP
         rows, targets = self._targets(block)
         matrix = restrict(vectors.matrix, rows, places)
-        if lesson.rehearsal:
-            made_up = np.flatnonzero(rows >= lesson.examples.weights.size)
-            is_new = np.array([lesson.start[label].class_documents == 0 for label in labels])
+        if training.rehearsal:
+            made_up = np.flatnonzero(rows >= training.examples.weights.size)
+            is_new = np.array([training.start[label].class_documents == 0 for label in labels])
             scores = score_rows(*matrix, made_up, table)[:, : len(block)]
-            margins = lesson.rehearsal.targets(labels, is_new, scores, lesson.examples.is_multilabel)
+            margins = training.rehearsal.targets(labels, is_new, scores, training.examples.is_multilabel)
             targets[made_up, : len(block)] = margins
-        solve(*matrix, targets, lesson.costs[rows], table, PASSES)
+        solve(*matrix, targets, training.costs[rows], table, PASSES)
 
         learnt = []
         for lane, (problem, column) in enumerate(zip(block, starts, strict=True)):
@@ -106,8 +106,8 @@ class Learner:
 
     def _targets(self, block: list[Problem]) -> tuple[np.ndarray, np.ndarray]:
         """The rows of the matrix that the block reads, and for each lane 1 if a member, −1 if a rival, or else 0."""
-        examples, rivals = self.lesson.examples, self.lesson.rivals
-        is_read = np.ones(self.lesson.costs.size, bool)
+        examples, rivals = self.training.examples, self.training.rivals
+        is_read = np.ones(self.training.costs.size, bool)
         is_read[rivals : examples.weights.size] = False
         is_read[self.judged] = True
         for problem in block:
@@ -127,8 +127,8 @@ class Learner:
         if not column.terms.size:
             return column.values
         inside = column.documents
-        outside = np.maximum(self.lesson.vectors.term_documents[problem.round][column.terms] - inside, 0)
-        smoothing = np.float32(SMOOTHING * self.lesson.usual_weight)
+        outside = np.maximum(self.training.vectors.term_documents[problem.round][column.terms] - inside, 0)
+        smoothing = np.float32(SMOOTHING * self.training.usual_weight)
         smoothed_mass = float(smoothing) * self.term_totals[problem.round]
         inside_mass = inside.sum(dtype=np.float64)
         outside_mass = max(self.masses[problem.round] - inside_mass, 0)

@@ -31,10 +31,10 @@ class Rehearsal(NamedTuple):
         return signs * np.where(is_new, 1, np.clip(signs * scores, 0, 1))
 
 
-def make_rehearsal(columns: list[Column], idf: np.ndarray, usual_weight: float, most_terms: int) -> Rehearsal:
-    """As many documents as there were, or fewer so that they hold about `most_terms` terms in all."""
+def make_rehearsal(columns: list[Column], idf: np.ndarray, usual_weight: float, max_terms: int) -> Rehearsal:
+    """As many documents as there were, or fewer so that they hold about `max_terms` terms in all."""
     terms = sum(column.documents.sum(dtype=np.float64) for column in columns) / usual_weight
-    share = min(1.0, most_terms / max(terms, 1.0))
+    share = min(1.0, max_terms / max(terms, 1.0))
     real = np.array([column.class_documents for column in columns])
     sizes = np.ceil(real / usual_weight * share).astype(np.int64)
     random = np.random.default_rng(round(terms))

@@ -26,8 +26,8 @@ def new_table(terms: int) -> np.ndarray:
 
 def restrict(matrix: Matrix, rows: np.ndarray, places: np.ndarray) -> Matrix:
     """These rows, with term t renamed `places[t]`, or left out if that is 0. Each row gains the bias."""
-    most = int(np.diff(matrix.offsets)[rows].sum()) + rows.size + AHEAD + 1  # the solver looks ahead
-    part = Matrix.with_room(rows.size, most)
+    capacity = int(np.diff(matrix.offsets)[rows].sum()) + rows.size + AHEAD + 1  # the solver looks ahead
+    part = Matrix.with_room(rows.size, capacity)
     _restrict(*matrix, rows, places, *part)
     return part
 

@@ -13,11 +13,11 @@ from nbspark.text.strings import chunks
 from nbspark.text.tokenizer import Tokenizer
 from nbspark.tuning.assessing import HeldScores
 from nbspark.tuning.folds import FOLDS, FoldedSample
-from nbspark.tuning.refine import Examples, HeldOutScores, Refined, RefineSettings, refine
+from nbspark.tuning.refine import BayesScores, Examples, Refined, RefineSettings, refine
 from nbspark.tuning.refine.blend import choose_blend
 
 
-def teach(
+def learn_refinement(
     metadata: ModelMetadata,
     counts: Counts,
     sample: FoldedSample,
@@ -51,9 +51,9 @@ def teach(
         selected = in_use(counts, classes.sizes, settings, classes.weight_unit).terms
         by_fold = [terms_by_part[fold % len(terms_by_part)] for fold in range(FOLDS) if terms_by_part]
         options = options._replace(richer=False, selected=selected, selected_by_fold=by_fold)
-    held_out = HeldOutScores(np.zeros(0, np.int64), np.zeros((0, len(classes.names))))
+    held_out = BayesScores(np.zeros(0, np.int64), np.zeros((0, len(classes.names))))
     if plain:
-        held_out = HeldOutScores(plain.judge.rows, plain.scores)
+        held_out = BayesScores(plain.judge.rows, plain.scores)
     return refine(examples, held_out, Tokenizer(metadata.tokens), options, previous)
 
 
