@@ -1,7 +1,7 @@
 """A prediction taken apart into its terms. The parts add up to the score: prior + terms + absent = total."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -121,8 +121,7 @@ def _with_refinement(plain: Breakdown, refined: Explained | None, sides: list[in
     amounts = np.zeros((len(counts), 2))
     amounts[: len(plain.terms)] = refined.bayes_factor * plain.amounts.T
     np.add.at(amounts, np.array([places[term] for term in refined.terms], int), _both_sides(refined.amounts.T[sides]).T)
-    return replace(
-        plain,
+    return Breakdown(
         terms=list(counts),
         counts=list(counts.values()),
         amounts=amounts.T,

@@ -8,6 +8,7 @@ from nbspark.errors import InputError
 from nbspark.labels.spelling import LabelType
 from nbspark.model.classifier import Classifier
 from nbspark.model.metadata import ModelMetadata
+from nbspark.model.refinement import Refinement
 from nbspark.model.tuned import Tuning
 from nbspark.options.model import WITH_PRIOR, ModelSettings
 from nbspark.tuning.fitting import Fitted, check_settings
@@ -43,12 +44,12 @@ def fit_refitted(
         metadata = replace(metadata, candidate_scores=None)
 
     # A refinement holds terms of its own, which must not outlive a narrower selection.
-    is_usable = previous and metadata.given.wants_refinement and not _differ(old.settings, settings, TERM_SETTINGS)
+    is_usable = metadata.given.wants_refinement and not _differ(old.settings, settings, TERM_SETTINGS)
     refinement = previous.refinement if previous and is_usable else None
     if _differ(old.settings, settings, SCALE_SETTINGS):
         metadata = replace(metadata, fallbacks=())
     if sample is None:
-        return _refit_from_counts(source, old, metadata, previous if refinement else None, version, bool(previous))
+        return _refit_from_counts(source, old, metadata, refinement, version, had_weights=previous is not None)
 
     folded = FoldedSample.of(sample, old.classes, label_type)
     if folded.judged_texts < MIN_TEXTS:
@@ -65,11 +66,11 @@ def _refit_from_counts(
     source: CountSource,
     old: ModelMetadata,
     metadata: ModelMetadata,
-    refined: Classifier | None,
+    refinement: Refinement | None,
     version: int | None,
-    old_scores: bool,
+    had_weights: bool,
 ) -> Fitted:
-    """With no documents, keep as much of the old tuning as still fits. `refined` has the refinement that may stay."""
+    """With no documents, keep as much of the old tuning as still fits. `refinement` is the old one, if it may stay."""
     settings = metadata.settings
     if settings.unset:
         raise InputError("refit chooses nothing by itself: give --top K, or --validation INPUT to choose it on.")
@@ -77,7 +78,7 @@ def _refit_from_counts(
         raise InputError("--refine needs documents to learn from and to calibrate on. Add --validation INPUT.")
     notes = []
     is_rescored = _differ(old.settings, settings, (*TERM_SETTINGS, *SCALE_SETTINGS, "priors"))
-    if old.is_refined and (is_rescored or refined is None):
+    if old.is_refined and (is_rescored or refinement is None):
         metadata = replace(as_plain(metadata), settings=settings)
         notes.append("The refinement was dropped, so this is plain naive Bayes.")
 
@@ -90,7 +91,7 @@ def _refit_from_counts(
         tuning = tuning.dated(version)
     # With other terms a calibration stays near enough, but an operating point is a promise. The exception is a
     # version that was too large to score, which was tuned for just such a refit.
-    if is_rescored and old_scores:
+    if is_rescored and had_weights:
         tuning = replace(tuning, histograms={})
     if tuning != old.tuning or _differ(old.settings, settings, TARGETS):
         tuning = with_operating_point(tuning, settings, metadata.classes)
@@ -100,7 +101,6 @@ def _refit_from_counts(
             "Add --validation INPUT to calibrate again."
         )
     counts = gather_counts(source, metadata.classes, settings)
-    refinement = refined.refinement if refined else None
     return Fitted(make_classifier(replace(metadata, tuning=tuning), counts, refinement), notes)
 
 

@@ -48,9 +48,9 @@ def fit_updated(
     if forgot or (old.is_refined and refinement is None) or old.refined_on == folded.fingerprint:
         metadata = as_plain(metadata, forgot)
         refinement = None
-    notes = (
-        ["The refinement may hold traces of a forgotten batch, so it was dropped."] if forgot and old.refinement else []
-    )
+    notes = []
+    if forgot and old.refinement:
+        notes.append("The refinement may hold traces of a forgotten batch, so it was dropped.")
     tuner = Tuner(source, metadata, folded, is_counted=True, batch=batch, previous=refinement, is_update=True)
     try:
         if problem := _why_not_to_tune(folded):
@@ -101,17 +101,18 @@ def as_plain(metadata: ModelMetadata, forgot: Collection[str] = ()) -> ModelMeta
     If none of those was ever tuned on, it keeps the settings and calibration that it had, which hold no terms.
     """
     remaining = without_batches(metadata.fallbacks, forgot)
-    fallbacks = remaining or metadata.fallbacks
     plain = replace(
         metadata, is_refined=False, refinement=None, refined_on=None, contest_scores=None, fallbacks=remaining
     )
-    plain = replace(plain, candidate_scores=None) if forgot else plain
-    if not metadata.is_refined and not (forgot and fallbacks):
-        return replace(plain, tuning=replace(metadata.tuning, validation=None)) if forgot else plain
-    if not fallbacks:
+    if forgot:
+        plain = replace(plain, candidate_scores=None, tuning=replace(plain.tuning, validation=None))
+    fallbacks = remaining or metadata.fallbacks
+    if fallbacks and (metadata.is_refined or forgot):
+        chosen = {name: getattr(fallbacks[-1].candidate, name) for name in metadata.chosen}
+        return replace(plain, settings=replace(metadata.settings, **chosen), tuning=pool_fallbacks(fallbacks))
+    if metadata.is_refined:  # its calibration fits only refined scores
         return replace(plain, tuning=Tuning())
-    chosen = {name: getattr(fallbacks[-1].candidate, name) for name in metadata.chosen}
-    return replace(plain, settings=replace(metadata.settings, **chosen), tuning=pool_fallbacks(fallbacks))
+    return plain
 
 
 def _best_tuned(models: Sequence[ModelMetadata], classes: Classes) -> ModelMetadata:

@@ -46,8 +46,10 @@ def next_batches(old: Sequence[Batch], new: Batch | None, settings: UpdateSettin
 
 def lost_batch_notes(newest: Manifest | None, batches: Sequence[Batch]) -> list[str]:
     """A rollback, or a merge into another model's folder, leaves out batches that the newest version had."""
+    if newest is None:
+        return []
     fingerprints = {batch.fingerprint for batch in batches}
-    lost = [batch.id for batch in newest.batches if batch.fingerprint not in fingerprints] if newest else []
-    if newest is None or not lost:
+    lost = [batch.id for batch in newest.batches if batch.fingerprint not in fingerprints]
+    if not lost:
         return []
     return [f"This version lacks these batches of version {newest.version}: {listed(lost)}. An update can add them."]

@@ -52,4 +52,5 @@ def _refined_on(metadata: ModelMetadata) -> float:
 def _scores(figures: dict[str, Any]) -> GateScores:
     """Macro F1 covers just the classes that the documents have, so that a model is not marked down for knowing more."""
     f1_scores = [row["f1"] for row in figures["per_class"].values() if row["documents"]]
-    return GateScores(figures["micro_f1" if "precision_at_1" in figures else "accuracy"], fmean(f1_scores or [0.0]))
+    accuracy = figures.get("micro_f1", figures["accuracy"])  # only a multi-label model has the first
+    return GateScores(accuracy, fmean(f1_scores or [0.0]))

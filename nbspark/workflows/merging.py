@@ -58,8 +58,9 @@ def merge(
 
 def _merged_classes(manifests: Sequence[Manifest], settings: NewLabelSettings) -> Classes:
     first, *others = (manifest.metadata.classes for manifest in manifests)
-    for other in [] if settings.allow_new_labels else others:
-        refuse_unrelated(LabelCounts(other.label_type, other.by_name()), first)
+    if not settings.allow_new_labels:
+        for other in others:
+            refuse_unrelated(LabelCounts(other.label_type, other.by_name()), first)
     batches = [batch.labels for manifest in manifests for batch in manifest.batches]
     classes = resolve_classes(batches, first, settings.allow_new_labels)
     classes.check()

@@ -87,7 +87,8 @@ def copy_version(source: StoredVersion, pending: PendingVersion) -> Manifest:
 def inspect(root: Location, version: int | None = None) -> dict[str, Any]:
     """A model's summary, with its versions, its batches and each class's most telling terms."""
     folder = Folder(root)
-    if not root.is_file() and not (manifest := folder.open(version)).weights:
+    manifest = None if root.is_file() else folder.open(version)
+    if manifest and manifest.weights is None:  # it was too large to fit, and holds only counts
         return manifest.metadata.summary() | {"terms": None} | manifest.summary() | {"versions": _history(folder)}
     classifier, stored = load(root, version)
     top_terms = dict(zip(classifier.metadata.classes.names, classifier.top_terms().values(), strict=True))

@@ -52,8 +52,12 @@ def _pieces(text: str) -> Iterator[str]:
     """Words, and every other character by itself."""
     for is_word, characters in groupby(text, _joins_neighbours):
         run = "".join(characters)
-        size = 1 if not is_word else len(run) if len(run) <= MAX_WORD else PIECE
-        yield from (run[start : start + size] for start in range(0, len(run), size))
+        if not is_word:
+            yield from run
+        elif len(run) <= MAX_WORD:
+            yield run
+        else:
+            yield from (run[start : start + PIECE] for start in range(0, len(run), PIECE))
 
 
 def _joins_neighbours(character: str) -> bool:

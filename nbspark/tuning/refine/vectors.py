@@ -63,10 +63,9 @@ def vectorize(
     matrix = Matrix.of_bags(bags.offsets, bags.numbers, bags.counts, idf)
     if settings.selected is not None:
         for number in range(folds + 1):
-            is_own = number < min(folds, len(settings.selected_by_fold))
-            is_usable[number] &= _is_among(
-                bags.keys, settings.selected_by_fold[number] if is_own else settings.selected
-            )
+            has_own_selection = number < min(folds, len(settings.selected_by_fold))
+            selected = settings.selected_by_fold[number] if has_own_selection else settings.selected
+            is_usable[number] &= _is_among(bags.keys, selected)
         _rescale(matrix, is_usable[-1])
     return Vectors(matrix, bags.keys, idf, phrases, is_usable, is_lone, term_documents, documents)
 
