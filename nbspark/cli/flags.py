@@ -34,12 +34,7 @@ def command(
         params += [_flag(key, *value, hidden=True) for key, value in refused.declared().items()]
 
         def callback(**values: Any) -> None:
-            context = click.get_current_context()
-            given = {
-                key: v for key, v in values.items() if context.get_parameter_source(key) is ParameterSource.COMMANDLINE
-            }
-            if not values.get("input"):
-                given.pop("input", None)
+            given = _typed_by_user(values)
             stored = read_config(given.pop("config"), name, _config_keys(group)) if "config" in given else {}
             options = stored | given | {"conf": [*stored.get("conf", ()), *given.get("conf", ())]}
             _check(options, shown)
@@ -51,6 +46,15 @@ def command(
         return made
 
     return add
+
+
+def _typed_by_user(values: dict[str, Any]) -> dict[str, Any]:
+    """Click's defaults are left out, or they would win over the config file."""
+    source_of = click.get_current_context().get_parameter_source
+    given = {name: value for name, value in values.items() if source_of(name) is ParameterSource.COMMANDLINE}
+    if not values.get("input"):
+        given.pop("input", None)
+    return given
 
 
 def _config_keys(group: click.Group) -> dict[str, set[str]]:
@@ -74,10 +78,19 @@ def _flag(name: str, declared: Option, default: Any, hidden: bool = False) -> cl
         return click.Option(
             [names], is_flag=True, default=default, show_default=bool(default), help=declared.help, hidden=hidden
         )
-    kind = (
-        click.Choice(declared.choices) if declared.choices else declared.kind if declared.kind in (int, float) else str
-    )
     return click.Option(
-        [flag(name)], type=kind, default=default or None, show_default=True, multiple=declared.repeats,
-        metavar=declared.metavar, help=declared.help, hidden=hidden,
-    )  # fmt: skip
+        [flag(name)],
+        type=_flag_type(declared),
+        default=default or None,
+        show_default=True,
+        multiple=declared.repeats,
+        metavar=declared.metavar,
+        help=declared.help,
+        hidden=hidden,
+    )
+
+
+def _flag_type(declared: Option) -> Any:
+    if declared.choices:
+        return click.Choice(declared.choices)
+    return declared.kind if declared.kind in (int, float) else str

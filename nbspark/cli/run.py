@@ -50,7 +50,10 @@ class Run(ExitStack):
                 raise InputError(f"{flag(name)} is required.")
 
     def keywords(self) -> dict[str, Any]:
-        """The options as keywords of the public function, with the engine to run on."""
+        """The options as keywords of the public function, with the engine to run on.
+
+        This starts the engine. Commands ask before they import their function, so that numba loads while a JVM starts.
+        """
         options = {name: value for name, value in self.given.items() if name not in (*RunSettings.declared(), "input")}
         return options | {"spark": self.engine}
 

@@ -33,8 +33,12 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
     say("")
     for line in lines:
-        gaps = [" " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True)]
-        say("  ".join(g + c if right else c + g for c, g, right in zip(line, gaps, numeric, strict=True)).rstrip())
+        say("  ".join(map(_padded, line, widths, numeric)).rstrip())
+
+
+def _padded(cell: str, width: int, to_the_right: bool) -> str:
+    gap = " " * (width - _width(cell))
+    return gap + cell if to_the_right else cell + gap
 
 
 def _width(text: str) -> int:
@@ -49,7 +53,9 @@ def _width(text: str) -> int:
 def _cell(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:,.4f}" if value == 0 or abs(value) >= 1e-3 else f"{value:.2e}"
-    return "-" if value is None else f"{value:,}" if type(value) is int else plain(value)
+    if type(value) is int:  # and not a bool
+        return f"{value:,}"
+    return "-" if value is None else plain(value)
 
 
 @contextmanager

@@ -49,13 +49,14 @@ class Option:
         if self.choices and value not in self.choices:
             raise InputError(f"{flag(name)} must be one of {listed(self.choices)}, not {value!r}.")
         if numeric and not (self.minimum <= value <= self.maximum and abs(value) != math.inf):  # type: ignore[operator,arg-type]
-            bounds = (
-                f"{self.minimum:g} or more"
-                if self.maximum == math.inf
-                else f"from {self.minimum:g} to {self.maximum:g}"
-            )
-            raise InputError(f"{flag(name)} must be {bounds}, not {value!r}.")
+            raise InputError(f"{flag(name)} must be {self._bounds}, not {value!r}.")
         return self.kind(value) if numeric else value
+
+    @property
+    def _bounds(self) -> str:
+        if self.maximum == math.inf:
+            return f"{self.minimum:g} or more"
+        return f"from {self.minimum:g} to {self.maximum:g}"
 
 
 TEXTS = Option(str, "", repeats=True)  # checks one text or several, and gives a tuple

@@ -8,9 +8,12 @@ from nbspark.options.base import Options, option
 @dataclass(frozen=True)
 class LimitSettings(Options):
     max_model_mb: int | None = option(
-        None, int, "Refuse a model that needs more memory in a worker.  [default: by the memory there is]",
-        minimum=1, metavar="MB",
-    )  # fmt: skip
+        None,
+        int,
+        "Refuse a model that needs more memory in a worker.  [default: by the memory there is]",
+        minimum=1,
+        metavar="MB",
+    )
 
     def model_bytes(self, default: int) -> int:
         return self.max_model_mb << 20 if self.max_model_mb else default

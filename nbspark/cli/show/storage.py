@@ -10,5 +10,6 @@ def export(result: Result) -> None:
 
 
 def pruning(result: Result) -> None:
-    say(f"Kept versions: {listed(result['kept']) or 'none'}. Deleted versions: {listed(result['deleted']) or 'none'}. "
-        f"Leftovers of dead runs deleted: {result['leftovers']}.")  # fmt: skip
+    kept = listed(result["kept"]) or "none"
+    deleted = listed(result["deleted"]) or "none"
+    say(f"Kept versions: {kept}. Deleted versions: {deleted}. Leftovers of dead runs deleted: {result['leftovers']}.")
