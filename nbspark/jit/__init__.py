@@ -22,7 +22,7 @@ from nbspark.jit.operations import (
 )
 
 __all__ = [
-    "AHEAD", "COPIED", "LANES", "WINDOW", "add_scaled", "borrowing", "copy_block", "find_bytes",
+    "AHEAD", "COPIED", "LANES", "WINDOW", "add_scaled", "apart", "borrowing", "copy_block", "find_bytes",
     "inlined", "intrinsic", "kernel", "load_word", "prefetch", "signed", "trailing_zeros", "u",
 ]  # fmt: skip
 
@@ -38,6 +38,8 @@ inlined: Any = _compile(forceinline=True, no_cpython_wrapper=True)
 # The same, for one that makes and returns no array. numba then never counts references to its arguments, which it
 # otherwise does, slowly, in a helper that has several ways out.
 borrowing: Any = _compile(forceinline=True, no_cpython_wrapper=True, _nrt=False)
+# The same again, for a hot loop. In a function of its own it has all the processor's registers to itself.
+apart: Any = _compile(no_cpython_wrapper=True, _nrt=False)
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:

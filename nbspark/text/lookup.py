@@ -7,11 +7,17 @@ word pair is recognised from its slot alone:
 
 A longer term has its hash in the first word and LONG in place of its length, and is compared with its stored spelling.
 An empty slot is all 0.
+
+That table is far larger than the processor's cache. So a small table in front of it repeats some terms that fit in one
+word, as most English words and all pairs of CJK characters do. Each of its places keeps the first such term that hashes
+there, because the terms that come first are mostly the commonest:
+
+    length + 1 << 56, bytes 0 to 6  |  number
 """
 
 import numpy as np
 
-from nbspark.jit import inlined, kernel, load_word, prefetch, signed, u
+from nbspark.jit import apart, inlined, kernel, load_word, prefetch, signed, u
 from nbspark.text.strings import MIXER, PADDING, copy_string, first_bytes, hash_of, mixed
 
 UNKNOWN = -1
@@ -19,53 +25,45 @@ SLOT_WORDS = 3
 INLINE_BYTES = 19
 LONG = u(255)
 LOW_HALF = u(2**32 - 1)
-BLOCK = 256  # strings whose slots are fetched together
+FRONT_BYTES = 7
+FRONT_BITS = 16
+FRONT_SIZE = 2 << FRONT_BITS  # in words
+BLOCK = 512  # strings that are looked up together
 HOME = 3  # a key is the three words of its slot, without the number, and then the slot where its search starts
 
 # For each length, the bits of three words that belong to the string.
 _MASKS = np.array(
     [[(256**length - 1) >> 64 * word & 2**64 - 1 for word in range(3)] for length in range(INLINE_BYTES + 1)], np.uint64
 )
+# The same for the front table, with the bits that give the length. A longer string gets a key that no place holds.
+_FRONT_MASKS = np.array([*(256**length - 1 for length in range(FRONT_BYTES + 1)), 0], np.uint64)
+_FRONT_LENGTHS = np.array([length + 1 << 56 for length in range(FRONT_BYTES + 2)], np.uint64)
 
 
 @kernel
 def look_up(
     data: np.ndarray, starts: np.ndarray, ends: np.ndarray, done: int,
-    slots: np.ndarray, spellings: np.ndarray, bounds: np.ndarray, size: int, adding: bool, numbers: np.ndarray,
+    front: np.ndarray, slots: np.ndarray, spellings: np.ndarray, bounds: np.ndarray, size: int,
+    adding: bool, numbers: np.ndarray,
 ) -> tuple[int, int]:  # fmt: skip
     """Fill `numbers` from `done` on. Returns how far it got before the table was full, and the table's size.
 
     Term t is spelled `spellings[bounds[t]:bounds[t + 1]]`. Waiting for memory is most of the work, so each block of
-    strings goes through three loops, and what one loop asks for has arrived when the next needs it.
+    strings goes through several loops, and what one loop asks for has arrived when the next needs it.
     """
-    keys = np.empty((BLOCK, HOME + 1), np.uint64)
-    missed = np.empty(BLOCK, np.uint32)
+    rest = np.empty(BLOCK, np.uint64)  # the strings that the front table lacks
+    keys = np.empty((BLOCK, HOME + 1), np.uint64)  # of those
+    missed = np.empty(BLOCK, np.uint64)  # those of the rest that are not in their home slots either
     capacity = u(slots.shape[0])
     for block in range(done, starts.size, BLOCK):
-        count = min(BLOCK, starts.size - block)
+        count = _try_front(data, starts, ends, u(block), u(min(block + BLOCK, starts.size)), front, numbers, rest)
+        _make_keys(data, starts, ends, rest, count, slots, keys)
+        misses = _try_home_slots(rest, keys, count, slots, numbers, missed)
 
-        # First make the keys, and ask for their home slots.
-        for j in range(count):
-            first, second, third = _key(data, signed(starts[u(block + j)]), signed(ends[u(block + j)]))
-            home = ((mixed(mixed(first + third) + second) + third) * MIXER >> u(32)) * capacity >> u(32)
-            keys[u(j), 0], keys[u(j), 1], keys[u(j), 2], keys[u(j), HOME] = first, second, third, home
-            prefetch(slots, home * u(SLOT_WORDS))
-            prefetch(slots, home * u(SLOT_WORDS) + u(SLOT_WORDS - 1))
-
-        # Most terms are in their home slot. Take its number, and note those that were not, without a branch.
-        misses = 0
-        for j in range(count):
-            slot = keys[u(j), HOME]
-            numbers[u(block + j)] = slots[slot, 2] >> u(32)
-            missed[u(misses)] = j
-            misses += (_difference(slots, slot, keys, u(j)) != 0) | (keys[u(j), 2] == LONG)
+        # Search for those, slot after slot, and add the ones that are new.
         for at in range(misses):
-            prefetch(slots, keys[missed[u(at)], HOME] * u(SLOT_WORDS) + u(10))
-
-        # Search for the rest, slot after slot, and add those that are new.
-        for at in range(misses):
-            key = u(missed[u(at)])
-            i, slot = u(block) + key, keys[key, HOME]
+            key = missed[u(at)]
+            i, slot = rest[key], keys[key, HOME]
             start, length = signed(starts[i]), signed(ends[i]) - signed(starts[i])
             number = UNKNOWN
             while slots[slot, 2] != 0:
@@ -83,10 +81,67 @@ def look_up(
                 bounds[u(size + 1)] = used + length
                 slots[slot, 0], slots[slot, 1] = keys[key, 0], keys[key, 1]
                 slots[slot, 2] = keys[key, 2] | u(size) << u(32)
+                front_key, place = _front_key(data, u(start), u(length))
+                if (front[place] == 0) & (length <= FRONT_BYTES):
+                    front[place], front[place + u(1)] = front_key, size
                 number = size
                 size += 1
             numbers[i] = number
     return starts.size, size
+
+
+@apart
+def _try_front(
+    data: np.ndarray, starts: np.ndarray, ends: np.ndarray, first: np.uint64, stop: np.uint64,
+    front: np.ndarray, numbers: np.ndarray, rest: np.ndarray,
+) -> int:  # fmt: skip
+    """Take the number at each string's place, and list in `rest` those that it is wrong for. That needs no branch."""
+    count = 0
+    for i in range(first, stop):
+        key, place = _front_key(data, u(starts[i]), u(ends[i]) - u(starts[i]))
+        numbers[i] = front[place + u(1)]
+        rest[u(count)] = i
+        count += front[place] != key
+    return count
+
+
+@apart
+def _make_keys(
+    data: np.ndarray, starts: np.ndarray, ends: np.ndarray, rest: np.ndarray, count: int,
+    slots: np.ndarray, keys: np.ndarray,
+) -> None:  # fmt: skip
+    """Also ask for their home slots."""
+    capacity = u(slots.shape[0])
+    for j in range(u(count)):
+        first, second, third = _key(data, signed(starts[rest[j]]), signed(ends[rest[j]]))
+        home = ((mixed(mixed(first + third) + second) + third) * MIXER >> u(32)) * capacity >> u(32)
+        keys[j, 0], keys[j, 1], keys[j, 2], keys[j, HOME] = first, second, third, home
+        prefetch(slots, home * u(SLOT_WORDS))
+        prefetch(slots, home * u(SLOT_WORDS) + u(SLOT_WORDS - 1))
+
+
+@apart
+def _try_home_slots(
+    rest: np.ndarray, keys: np.ndarray, count: int, slots: np.ndarray, numbers: np.ndarray, missed: np.ndarray
+) -> int:
+    """Take the number in each key's home slot, and list in `missed` the keys that it is wrong for."""
+    misses = 0
+    for j in range(u(count)):
+        slot = keys[j, HOME]
+        numbers[rest[j]] = slots[slot, 2] >> u(32)
+        missed[u(misses)] = j
+        misses += (_difference(slots, slot, keys, j) != 0) | (keys[j, 2] == LONG)
+    for at in range(misses):
+        prefetch(slots, keys[missed[u(at)], HOME] * u(SLOT_WORDS) + u(10))  # the next cache line
+    return misses
+
+
+@inlined
+def _front_key(data: np.ndarray, start: np.uint64, length: np.uint64) -> tuple[np.uint64, np.uint64]:
+    """A string's key in the front table, and its place there."""
+    length = min(length, u(FRONT_BYTES + 1))
+    key = load_word(data, start) & _FRONT_MASKS[length] | _FRONT_LENGTHS[length]
+    return key, (key * MIXER >> u(64 - FRONT_BITS)) * u(2)
 
 
 @inlined

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from nbspark.jit import AHEAD, kernel, prefetch, u
-from nbspark.text.lookup import SLOT_WORDS, UNKNOWN, look_up
+from nbspark.text.lookup import FRONT_SIZE, SLOT_WORDS, UNKNOWN, look_up
 from nbspark.text.split import Tokens
 from nbspark.text.strings import PADDING, Strings, string_array
 
@@ -31,9 +31,7 @@ class Vocabulary:
 
     def __init__(self, terms: int = 2**14, spelling_bytes: int = 2**18) -> None:
         """It has room for so many terms and bytes, and grows past that."""
-        self._size = 0
-        self._slots = _empty_slots(terms)
-        self._bounds = np.zeros(terms + 1, np.uint32)
+        self._clear(terms)
         self._spellings = np.empty(spelling_bytes + PADDING, np.uint8)
         self._scratch = threading.local()
 
@@ -60,8 +58,7 @@ class Vocabulary:
     def pop(self) -> pa.Array:
         """The terms, leaving the vocabulary empty but as roomy as it was."""
         terms = self.terms()
-        self._size = 0
-        self._slots = _empty_slots(self._bounds.size - 1)  # which takes no memory until it is used
+        self._clear(self._bounds.size - 1)
         self._spellings = np.empty_like(self._spellings)
         return terms
 
@@ -91,7 +88,7 @@ class Vocabulary:
         done = 0
         while True:
             done, size = look_up(
-                *strings, done, self._slots, self._spellings, self._bounds, self._size, adding, numbers
+                *strings, done, self._front, self._slots, self._spellings, self._bounds, self._size, adding, numbers
             )
             self._size = size
             if done == numbers.size:
@@ -107,16 +104,16 @@ class Vocabulary:
             self._spellings = spellings
         if self._size + 1 == self._bounds.size:
             known = Strings.between(self._spellings, self._bounds)
-            terms = self._size * (4 if self._size < LARGE else 3) + 2**14
-            self._size = 0
-            self._slots = _empty_slots(terms)
-            self._bounds = np.zeros(terms + 1, np.uint32)
+            self._clear(self._size * (4 if self._size < LARGE else 3) + 2**14)
             self._spellings = np.empty_like(self._spellings)
             self.add(known)
 
-
-def _empty_slots(terms: int) -> np.ndarray:
-    return np.zeros((int(terms * SLOTS_PER_TERM) + 256, SLOT_WORDS), np.uint64)
+    def _clear(self, terms: int) -> None:
+        """Start again with room for so many terms. The tables take no memory until they are used."""
+        self._size = 0
+        self._front = np.zeros(FRONT_SIZE, np.uint64)
+        self._slots = np.zeros((int(terms * SLOTS_PER_TERM) + 256, SLOT_WORDS), np.uint64)
+        self._bounds = np.zeros(terms + 1, np.uint32)
 
 
 @kernel
