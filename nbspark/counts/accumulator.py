@@ -7,6 +7,7 @@ import numpy as np
 from nbspark.counts.large_document import LargeDocument
 from nbspark.counts.pairs import Entries, PairCounts
 from nbspark.counts.table import Counts
+from nbspark.jit import COPIED
 from nbspark.text.strings import Strings
 from nbspark.text.tokenizer import Tokenizer
 from nbspark.text.vocabulary import Vocabulary
@@ -24,7 +25,6 @@ class CountAccumulator:
     """Turns tokens into term numbers at once, and lets those wait until there are enough to count class by class."""
 
     def __init__(self, tokenizer: Tokenizer) -> None:
-        self.tokens = 0  # how many it has read, whatever their weights
         self._tokenizer = tokenizer
         self._vocabulary = Vocabulary()
         self._pairs = PairCounts()
@@ -47,7 +47,6 @@ class CountAccumulator:
         """Count text i under each of `classes[offsets[i]:offsets[i + 1]]`, with the weights of those entries."""
         strings, token_offsets = self._tokenizer(texts)
         size = strings.starts.size
-        self.tokens += size
         documents = np.repeat(np.arange(texts.starts.size), offsets[1:] - offsets[:-1])
         classes = classes[offsets[0] : offsets[-1]].astype(np.int64)
         weights = weights[offsets[0] : offsets[-1]].astype(np.int64)
@@ -57,10 +56,10 @@ class CountAccumulator:
             self._large.append(LargeDocument(strings, classes, weights))
             return
 
-        if self._used + size > self._numbers.size:
+        if self._used + size + COPIED > self._numbers.size:
             self._count_waiting()
-            if size > self._numbers.size:
-                self._numbers = np.empty(size, np.int32)
+            if size + COPIED > self._numbers.size:
+                self._numbers = np.empty(size + COPIED, np.int32)
         self._numbers[self._used : self._used + size] = self._vocabulary.add(strings)
         token_offsets = token_offsets + self._used
         entries = Entries(token_offsets[documents], token_offsets[documents + 1], classes, weights)
@@ -97,7 +96,7 @@ class CountAccumulator:
         if self._waiting_tokens:
             before = len(self._pairs)
             entries = Entries(*map(np.concatenate, zip(*self._waiting, strict=True)))
-            self._pairs.add(self._numbers[: self._used], entries, len(self._vocabulary))
+            self._pairs.add(self._numbers, entries, len(self._vocabulary))
             self._pairs_per_token = (len(self._pairs) - before) / self._waiting_tokens
         self._clear_waiting()
 

@@ -10,15 +10,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from nbspark.counts.scaling import damped, fixed_point
-from nbspark.counts.table import COLUMNS, DOCUMENTS, OCCURRENCES, SCALED, Counts, order_by_shard, refuse_overflow
-from nbspark.jit import AHEAD, inlined, kernel, prefetch, signed, u
+from nbspark.counts.table import COLUMNS, Counts, order_by_shard, refuse_overflow
+from nbspark.counts.tallying import count_by_class
+from nbspark.jit import AHEAD, kernel, prefetch, signed, u
 from nbspark.text.strings import Strings, offsets_from
 
-TIMES, PAIR = range(2)  # the columns of the array by term: its count in this document, and its pair in this class
-NO_PAIR = 0  # pairs are numbered from 1
 GROWTH = 2**23  # the most pairs to make room for at once
-LINE = 16  # term numbers in a cache line
 
 
 class Entries(NamedTuple):
@@ -48,7 +45,7 @@ class PairCounts:
         return int(self._bounds[-1]) - 1
 
     def add(self, numbers: np.ndarray, entries: Entries, terms: int) -> None:
-        """Count documents whose tokens are these term numbers, all below `terms`."""
+        """Count documents whose tokens are these term numbers, all below `terms`. They have COPIED to spare."""
         if terms > len(self._by_term):
             self._by_term = np.zeros((2 * terms, 2), np.uint32)
         order = _stable_order(entries.classes)
@@ -94,10 +91,10 @@ class PairCounts:
         earlier = np.column_stack([owners.searchsorted(classes), owners.searchsorted(classes, "right")])
         bounds = np.zeros(classes.size + 1, np.int64)
         bounds[0] = self._bounds[-1]
-        scratch = np.empty((int((entries.ends - entries.starts).max()) + 1, 3), np.uint32)
-        done, largest = _count_by_class(
+        longest = int((entries.ends - entries.starts).max())
+        done, largest = count_by_class(
             numbers, entries.starts, entries.ends, entries.weights, offsets_from(sizes[classes]),
-            segments, earlier, self._by_term, self._terms, self._values, bounds, scratch,
+            segments, earlier, self._by_term, self._terms, self._values, bounds, longest,
         )  # fmt: skip
         self._largest += largest
         refuse_overflow(self._largest >= 2**63)
@@ -124,79 +121,6 @@ class PairCounts:
 def _stable_order(classes: np.ndarray) -> np.ndarray:
     narrow = classes.astype(np.min_scalar_type(classes.max(initial=0)))  # which numpy sorts by radix
     return np.argsort(narrow, kind="stable")
-
-
-@kernel
-def _count_by_class(
-    numbers: np.ndarray, starts: np.ndarray, ends: np.ndarray, weights: np.ndarray, turns: np.ndarray,
-    segments: np.ndarray, earlier: np.ndarray, by_term: np.ndarray, terms: np.ndarray, values: np.ndarray,
-    bounds: np.ndarray, scratch: np.ndarray,
-) -> tuple[int, float]:  # fmt: skip
-    """Add the entries to `terms` and `values` until those are full. Returns how many, and the most that a count gained.
-
-    Turn t counts the entries from `turns[t]` to `turns[t + 1]`. Its class already has the segments from
-    `earlier[t, 0]` to `earlier[t, 1]`, and its new pairs come to lie from `bounds[t]` to `bounds[t + 1]`. A row of
-    `scratch` holds a distinct term of the present document, its count and its pair.
-
-    Whether a term or a pair is new cannot be predicted, so the loops never branch on it. They write it down as if it
-    were new, and move on to the next free place only if it was.
-    """
-    size, largest, last = bounds[0], 0.0, starts.size - 1
-    for turn in range(turns.size - 1):
-        for segment in range(earlier[turn, 0], earlier[turn, 1]):
-            _link(by_term, terms, segments[segment, 0], segments[segment, 1], True)
-        entry = turns[turn]
-        while entry < turns[turn + 1] and size + ends[u(entry)] - starts[u(entry)] < terms.size:
-            for line in range(3):
-                prefetch(numbers, starts[u(min(entry + 4, last))] + line * LINE)
-            end, following = ends[u(entry)], starts[u(min(entry + 1, last))]
-            distinct = 0
-            for i in range(starts[u(entry)], end):
-                soon = i + AHEAD if i + AHEAD < end else following + i + AHEAD - end
-                prefetch(by_term, u(numbers[u(min(soon, numbers.size - 1))]) * u(2))
-                term = u(numbers[u(i)])
-                times = by_term[term, TIMES]
-                by_term[term, TIMES] = times + 1
-                scratch[u(distinct), 0] = term
-                distinct += times == 0
-
-            squares, most = 0.0, 0
-            for at in range(distinct):
-                term = u(scratch[u(at), 0])
-                count, pair = signed(by_term[term, TIMES]), signed(by_term[term, PAIR])
-                is_new = signed(pair == NO_PAIR)
-                pair |= size & -is_new
-                terms[u(size)] = term
-                size += is_new
-                prefetch(values, pair * COLUMNS + 1)
-                by_term[term, TIMES], by_term[term, PAIR] = 0, pair
-                scratch[u(at), 1], scratch[u(at), 2] = count, pair
-                squares += damped(count) * damped(count)
-                most = max(most, count)
-
-            weight, factor = weights[u(entry)], 1 / np.sqrt(squares)
-            largest += float(weight) * most
-            for at in range(distinct):
-                count, pair = signed(scratch[u(at), 1]), signed(scratch[u(at), 2])
-                values[u(pair), DOCUMENTS] += weight
-                values[u(pair), OCCURRENCES] += weight * count
-                values[u(pair), SCALED] += weight * fixed_point(damped(count) * factor)
-            entry += 1
-        bounds[turn + 1] = size
-        for segment in range(earlier[turn, 0], earlier[turn, 1]):
-            _link(by_term, terms, segments[segment, 0], segments[segment, 1], False)
-        _link(by_term, terms, bounds[turn], size, False)
-        if entry < turns[turn + 1]:
-            return entry, largest
-    return starts.size, largest
-
-
-@inlined
-def _link(by_term: np.ndarray, terms: np.ndarray, first: int, end: int, is_linked: bool) -> None:
-    """Make the terms of these pairs lead to them, or to no pair."""
-    for pair in range(first, end):
-        prefetch(by_term, u(terms[u(min(pair + 2 * AHEAD, end - 1))]) * u(2))
-        by_term[u(terms[u(pair)]), PAIR] = pair if is_linked else NO_PAIR
 
 
 @kernel
