@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.types import DataType, StructType
+from pyspark.sql.types import ArrayType, DataType, StringType, StructType
 
 from nbspark.engine.seam import Dataset, Engine
 from nbspark.errors import InputError
@@ -106,8 +106,9 @@ def text_column(frame: DataFrame, columns: ColumnSettings) -> Column:
     layout = Layout(columns, arrow_schema(frame))
     parts = [column(*find_path(layout.schema, name, "--text-col")) for name in columns.text_col]
     if layout.is_tokenized:
-        return F.concat(*(F.coalesce(part.cast("array<string>"), F.array()) for part in parts))
-    return parts[0].cast("string") if len(parts) == 1 else F.concat_ws("\n", *(part.cast("string") for part in parts))
+        return F.concat(*(F.coalesce(part.cast(ArrayType(StringType())), F.array()) for part in parts))
+    texts = [part.cast(StringType()) for part in parts]
+    return texts[0] if len(texts) == 1 else F.concat_ws("\n", *texts)
 
 
 def arrow_schema(frame: DataFrame) -> pa.Schema:

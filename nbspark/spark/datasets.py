@@ -11,7 +11,7 @@ from pyspark import TaskContext
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
-from pyspark.sql.types import StructType
+from pyspark.sql.types import ArrayType, IntegerType, StructType
 
 from nbspark.engine.seam import Batches, Dataset, NumberedStep, Step
 from nbspark.files.locations import Location
@@ -97,8 +97,9 @@ class SparkDataset(Dataset):
     def group_by(self, key: str, groups: int) -> Dataset:
         """Sorted and streamed: applyInArrow would hold a whole group in memory, and Spark 3.5 lacks it."""
         tasks = min(self.engine.parallelism, groups)
-        keys = ", ".join(map(str, key_for_each_partition(tasks)))
-        in_turn = F.expr(f"array({keys})[{key} % {tasks}]")
+        # One string is a single call to the JVM, and unlike SQL it does not wait for Spark to load its parser.
+        keys = F.split(F.lit(",".join(map(str, key_for_each_partition(tasks)))), ",").cast(ArrayType(IntegerType()))
+        in_turn = keys[F.col(key) % tasks]
         grouped = self._of(self.to_frame().repartition(tasks, in_turn).sortWithinPartitions(key))
         grouped.partitions = tasks
         return grouped

@@ -6,6 +6,7 @@ import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from site import getsitepackages
 from typing import IO, TYPE_CHECKING, Any
 
 from nbspark.errors import InputError, NbsparkError, require
@@ -30,6 +31,7 @@ LOCAL_JAVA_OPTIONS = (
     "-XX:Tier4CompileThreshold=150000",
     "-XX:Tier4BackEdgeThreshold=400000",
 )
+DAEMON_PROPERTY = "spark.python.daemon.module"
 _STORAGE_PROPERTIES = ("spark.hadoop.", "spark.jars", "spark.driver.extraClassPath")
 
 
@@ -146,6 +148,8 @@ def _launch(properties: dict[str, str], verbose: bool) -> "SparkSession":
     if properties["spark.master"].startswith("local"):
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
         os.environ["PYSPARK_PYTHON"] = sys.executable
+        if _is_installed() and DAEMON_PROPERTY not in site_properties():
+            properties = {DAEMON_PROPERTY: "nbspark.spark.daemon"} | properties
     with tempfile.TemporaryFile() as log:
         try:
             with _output_to(2 if verbose else log.fileno()):
@@ -155,6 +159,13 @@ def _launch(properties: dict[str, str], verbose: bool) -> "SparkSession":
     if not verbose:
         spark.sparkContext.setLogLevel("OFF")
     return spark
+
+
+def _is_installed() -> bool:
+    """Whether a new Python process finds nbspark by itself, before Spark has sent it any files."""
+    from importlib.metadata import distributions
+
+    return any(distributions(name="nbspark", path=getsitepackages()))
 
 
 def _failure_to_start(log: IO[bytes], error: Exception) -> NbsparkError:

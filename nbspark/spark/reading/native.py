@@ -45,7 +45,7 @@ def load(spark: SparkSession, files: Sequence[tuple[Source, InputFile]], schema:
         reader = spark.read.format(name).schema(spark_schema).option("parquet.page.verify-checksum.enabled", True)
         reader = reader.option("basePath", base) if base else reader.option("recursiveFileLookup", True)
         scan = reader.load(fewest_paths([file.location for file in members]))
-        frames.append(scan.select(*map(column, schema.names), *more))
+        frames.append(scan.select(*map(column, schema.names), *more) if base or more else scan)
     return union(frames)
 
 
