@@ -1,6 +1,6 @@
 """Exact counts for each term and class, held sparsely. They add and subtract, which all the rest relies on."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,6 +12,7 @@ from nbspark.counts.summing import (
     COLUMNS,
     group_by_remainder,
     order_by_term,
+    prefix_rarity,
     sum_halves,
     sum_pairs,
     take_pairs,
@@ -25,6 +26,7 @@ from nbspark.text.vocabulary import Vocabulary
 __all__ = ["CLASS_BITS", "CLASS_MASK", "COLUMNS", "DOCUMENTS", "OCCURRENCES", "SCALED", "Counts"]
 
 DOCUMENTS, OCCURRENCES, SCALED = range(COLUMNS)  # the columns of Counts.values
+BYTES_PER_PAIR = 28  # that a worker needs to score with it
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,7 @@ class Counts:
     @property
     def footprint(self) -> int:
         """Bytes that a worker needs to score with these terms: spellings, lookup table, counts and weights."""
-        return 2 * self.terms.nbytes + 62 * len(self.terms) + 28 * self.classes.size
+        return 2 * self.terms.nbytes + 62 * len(self.terms) + BYTES_PER_PAIR * self.classes.size
 
     @property
     def has_totals(self) -> bool:
@@ -145,8 +147,9 @@ class Counts:
 
         Ties go by hash, so a model's bytes do not depend on which worker met which term first.
         """
-        rarity = (63 - np.log2(np.maximum(self.per_term(0), 1)).astype(np.int8)).astype(np.uint64)
-        return self.take(np.argsort(rarity << np.uint64(58) | Strings.of(self.terms).hashes() >> np.uint64(6)))
+        keys = Strings.of(self.terms).hashes()
+        prefix_rarity(frozen(self.per_term(0)), keys)
+        return self.take(np.argsort(keys))
 
     def split(self, shards: int) -> Iterator[tuple[int, "Counts"]]:
         """Each shard that has terms, with its counts."""
@@ -193,6 +196,9 @@ class Counts:
     def _write_keys(self, numbers: np.ndarray, places: np.ndarray, keys: np.ndarray) -> None:
         """Each pair's key, with these new numbers for the terms and new places for the classes."""
         write_keys(frozen(self.indptr), self._pairs()[0], numbers.astype(np.int32, copy=False), places, keys)
+
+
+Keep = Callable[[Counts], Counts]  # gives the counts of some of the terms
 
 
 def _index(labels: Sequence[str]) -> dict[str, int]:

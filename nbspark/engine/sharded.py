@@ -1,7 +1,6 @@
 """Counts that an engine holds, as a block for each shard of the vocabulary, and how they reach the driver."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
@@ -9,24 +8,21 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from nbspark.counts.by_class import by_class
-from nbspark.counts.table import DOCUMENTS, OCCURRENCES, Counts
+from nbspark.counts.table import DOCUMENTS, OCCURRENCES, Counts, Keep
 from nbspark.engine.blocks import SCHEMA, TOKENS_MODULUS, Block, blocks_of
 from nbspark.engine.seam import Batches, Dataset, Engine
 from nbspark.errors import NbsparkError, TooLargeError
-from nbspark.files import machine
 from nbspark.labels.classes import Classes
 from nbspark.options.tokens import TokenSettings
 from nbspark.store.folder import Folder
 from nbspark.store.manifest import Table
 from nbspark.store.pending import PendingVersion
+from nbspark.tuning.threads import in_threads
 
 MIN_SHARDS = 16
 INPUT_BYTES_PER_SHARD = 2**28  # for single words; n-grams make more terms
 MAX_SHARDS_FOR_INPUT = 2**10  # the vocabulary grows more slowly than the corpus
 STORED_BYTES_PER_SHARD = 2**23  # about a million pairs of term and class
-MAX_DRIVER_THREADS = 4
-
-Keep = Callable[[Counts], Counts]
 
 
 def shard_count(documents: Dataset, tokens: TokenSettings) -> int:
@@ -73,8 +69,11 @@ class ShardedCounts:
         """Held for as long as something refers to the result, so that the corpus is never read again."""
         return replace(self, blocks=self.blocks.detached())
 
-    def collect(self, classes: Classes, limit: int, keep: Keep | None = None) -> Counts:
-        """All the terms, or those that `keep` lets through, provided that they need at most `limit` bytes."""
+    def collect(self, classes: Classes, limit: int, keep: Keep | None = None, column: int | None = None) -> Counts:
+        """All the terms, or those that `keep` lets through, provided that they need at most `limit` bytes.
+
+        With `column`, the other two counts are dropped shard by shard, so that they never take up memory together.
+        """
         read = self._reader(classes)
         share = 2 * limit // self.shards + 2**22
 
@@ -95,9 +94,13 @@ class ShardedCounts:
                 f"The terms need {size >> 20:,} MB in each worker, and the limit, --max-model-mb, is {limit >> 20:,}."
             )
         blocks.sort(key=lambda block: block.shard)
-        with ThreadPoolExecutor(min(machine.cores(), MAX_DRIVER_THREADS)) as pool:
-            parts = pool.map(partial(_already_by_class, classes) if keep else read, blocks)
-            return Counts.stacked([Counts.empty(classes.columns), *parts])
+
+        def wanted_of(counts: Counts) -> Counts:
+            return counts if column is None else counts.column(column)
+
+        unpack = partial(_already_by_class, classes) if keep else read
+        parts = in_threads(lambda block: wanted_of(unpack(block)), blocks)
+        return Counts.stacked([wanted_of(Counts.empty(classes.columns)), *parts])
 
     def best(self, classes: Classes, limit: int, keep: Keep) -> Counts:
         """The terms that `keep` picks out of all of them.

@@ -20,6 +20,12 @@ from nbspark.text.strings import Strings
 
 METADATA_KEY = b"nbspark.card"
 CHECKSUM_KEY = b"nbspark.crc32"
+# Most of the numbers are small. Packed into few bits, they leave the compressor less to do.
+_ENCODINGS = {
+    "term": "DELTA_LENGTH_BYTE_ARRAY",
+    "classes.list.element": "DELTA_BINARY_PACKED",
+    "counts.list.element": "DELTA_BINARY_PACKED",
+}
 
 
 def pack(metadata: ModelMetadata, counts: Counts, refinement: Refinement | None) -> bytes:
@@ -35,9 +41,8 @@ def pack(metadata: ModelMetadata, counts: Counts, refinement: Refinement | None)
         columns["refinement"] = pa.chunked_array([pa.array([refined], pa.large_binary()), padding])
     footer = {METADATA_KEY: described, CHECKSUM_KEY: _checksum(described, counts, refined)}
     sink = pa.BufferOutputStream()
-    pq.write_table(
-        pa.table(columns, metadata=footer), sink, compression="zstd", use_dictionary=False, write_statistics=False
-    )
+    options = {"compression": "zstd", "use_dictionary": False, "write_statistics": False, "column_encoding": _ENCODINGS}
+    pq.write_table(pa.table(columns, metadata=footer), sink, **options)
     return sink.getvalue().to_pybytes()
 
 

@@ -89,6 +89,7 @@ def default_properties(master: str | None) -> dict[str, str]:
             "spark.driver.host": "127.0.0.1",
             "spark.ui.enabled": "false",
             "spark.driver.defaultJavaOptions": " ".join(LOCAL_JAVA_OPTIONS),
+            "spark.buffer.pageSize": "8m",  # or each task that sorts a few blocks takes 64 MB to do it
             "spark.sql.shuffle.partitions": str(cores),
             "spark.sql.files.maxPartitionNum": str(2 * cores),  # a longer task adds up more before the shuffle
         }

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nbspark.jit import COPIED, WINDOW, copy_block, kernel, u
+from nbspark.jit import COPIED, WINDOW, copy_block, find_bytes, kernel, trailing_zeros, u
 from nbspark.text.characters import Alphabet
 from nbspark.text.scan import SPACE, WORDS, scan
 from nbspark.text.strings import Strings, frozen, offsets_from
@@ -55,7 +55,9 @@ class Units(NamedTuple):
         gram_starts = np.empty(starts.size * longest + COPIED, np.uint32)
         gram_ends = np.empty_like(gram_starts)
         gram_offsets = np.zeros_like(offsets)
-        count = _ngrams(starts, ends, offsets, self.kinds, lengths, gram_starts, gram_ends, gram_offsets)
+        is_first = np.ones(starts.size + 1 + WINDOW, np.uint8)
+        _mark_runs(starts, ends, offsets, self.kinds, is_first)
+        count = _ngrams(starts, ends, offsets, self.kinds, is_first, lengths, gram_starts, gram_ends, gram_offsets)
         return Tokens(Strings(data, gram_starts[:count], gram_ends[:count]), gram_offsets)
 
 
@@ -78,9 +80,21 @@ def _respace(
 
 
 @kernel
+def _mark_runs(
+    starts: np.ndarray, ends: np.ndarray, offsets: np.ndarray, kinds: np.ndarray, is_first: np.ndarray
+) -> None:
+    """Say of each unit whether it begins a run. With no branch, the loop handles many units in one step."""
+    for i in range(u(1), u(starts.size)):
+        is_after_gap = (kinds[i] != WORDS) & (starts[i] != ends[i - u(1)])
+        is_first[i] = is_after_gap | (kinds[i] != kinds[i - u(1)])
+    for offset in offsets:
+        is_first[u(offset)] = 1
+
+
+@kernel
 def _ngrams(
-    starts: np.ndarray, ends: np.ndarray, offsets: np.ndarray, kinds: np.ndarray, lengths: np.ndarray,
-    gram_starts: np.ndarray, gram_ends: np.ndarray, gram_offsets: np.ndarray,
+    starts: np.ndarray, ends: np.ndarray, offsets: np.ndarray, kinds: np.ndarray, is_first: np.ndarray,
+    lengths: np.ndarray, gram_starts: np.ndarray, gram_ends: np.ndarray, gram_offsets: np.ndarray,
 ) -> int:  # fmt: skip
     """Fill the last three arrays, a run at a time and its shortest n-grams first. Returns how many there are."""
     count = 0
@@ -89,14 +103,16 @@ def _ngrams(
         while first < end:
             kind = kinds[u(first)]
             last = first + 1
-            while last < end and kinds[u(last)] == kind and (kind == WORDS or starts[u(last)] == ends[u(last - 1)]):
-                last += 1
+            while not find_bytes(is_first, last, 1, 1):
+                last += WINDOW
+            last += trailing_zeros(find_bytes(is_first, last, 1, 1))
             shortest = min(lengths[kind, 0], last - first)  # a run that is too short is one token
             for extra in range(shortest - 1, lengths[kind, 1]):
                 grams = max(last - first - extra, 0)
-                if grams <= COPIED and first + extra + COPIED <= starts.size:  # spares a loop of unpredictable length
-                    copy_block(gram_starts, count, starts, first)
-                    copy_block(gram_ends, count, ends, first + extra)
+                if first + extra + grams + COPIED <= starts.size:  # whole blocks spare a loop of unpredictable length
+                    for done in range(0, grams, COPIED):
+                        copy_block(gram_starts, count + done, starts, first + done)
+                        copy_block(gram_ends, count + done, ends, first + extra + done)
                 else:
                     for i in range(grams):
                         gram_starts[u(count + i)] = starts[u(first + i)]

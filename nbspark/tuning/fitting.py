@@ -19,7 +19,7 @@ from nbspark.options.tokens import TokenSettings
 from nbspark.tuning.assessing import HeldOut
 from nbspark.tuning.choice import default_settings
 from nbspark.tuning.folds import MIN_TEXTS, FoldedSample
-from nbspark.tuning.gathering import CountSource, gather_counts, make_classifier
+from nbspark.tuning.gathering import CountSource, gather_classifier, gather_counts, make_classifier
 from nbspark.tuning.learning import Tuner
 from nbspark.tuning.thresholds import positive_class, with_operating_point
 
@@ -63,7 +63,7 @@ def fit_trained(
 ) -> Fitted:
     """`sample` is of the documents that were counted. It may be None where `needs_sample` is false."""
     if sample is None or not (len(sample.rows) or needs_sample(metadata.given)):
-        return Fitted(fit_plain(source, replace(metadata, settings=default_settings(metadata.settings))), [])
+        return Fitted(gather_classifier(source, replace(metadata, settings=default_settings(metadata.settings))), [])
     folded = FoldedSample.of(sample, metadata.classes, label_type)
     tuner = Tuner(source, metadata, folded, is_counted=True, batch=batch)
     if folded.judged_texts >= MIN_TEXTS:
@@ -99,11 +99,6 @@ def fit_too_large(
             pass  # even those terms are too many, so the defaults stand
     settings = default_settings(replace(given, variant=fitted.settings.variant, alpha=fitted.settings.alpha))
     return replace(fitted, settings=settings, chosen=metadata.chosen)
-
-
-def fit_plain(source: CountSource, metadata: ModelMetadata) -> Classifier:
-    """Naive Bayes with the metadata's settings and tuning, and no refinement."""
-    return make_classifier(metadata, gather_counts(source, metadata.classes, metadata.settings), None)
 
 
 def _fit_unjudged(tuner: Tuner) -> Fitted:

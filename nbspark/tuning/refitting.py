@@ -13,7 +13,7 @@ from nbspark.model.tuned import Tuning
 from nbspark.options.model import WITH_PRIOR, ModelSettings
 from nbspark.tuning.fitting import Fitted, check_settings
 from nbspark.tuning.folds import MIN_TEXTS, FoldedSample
-from nbspark.tuning.gathering import CountSource, gather_counts, make_classifier
+from nbspark.tuning.gathering import CountSource, gather_classifier
 from nbspark.tuning.learning import Tuner
 from nbspark.tuning.thresholds import with_operating_point
 from nbspark.tuning.updating import as_plain
@@ -100,8 +100,7 @@ def _refit_from_counts(
             "Calibration was dropped, because it does not fit these settings: probabilities are now the textbook's. "
             "Add --validation INPUT to calibrate again."
         )
-    counts = gather_counts(source, metadata.classes, settings)
-    return Fitted(make_classifier(replace(metadata, tuning=tuning), counts, refinement), notes)
+    return Fitted(gather_classifier(source, replace(metadata, tuning=tuning), refinement), notes)
 
 
 def _changed_settings(old: ModelSettings, changes: dict[str, Any], is_validating: bool) -> ModelSettings:

@@ -1,4 +1,4 @@
-"""Independent pieces of tuning, run side by side."""
+"""Independent pieces of fitting a model, run side by side on the driver."""
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor

@@ -12,9 +12,9 @@ from nbspark.labels.spelling import LabelType
 from nbspark.model.classifier import Classifier
 from nbspark.model.metadata import ModelMetadata
 from nbspark.model.tuned import Tuning
-from nbspark.tuning.fitting import Fitted, check_settings, fit_plain, needs_sample
+from nbspark.tuning.fitting import Fitted, check_settings, needs_sample
 from nbspark.tuning.folds import MIN_TEXTS, FoldedSample
-from nbspark.tuning.gathering import CountSource, gather_counts, make_classifier
+from nbspark.tuning.gathering import CountSource, gather_classifier, gather_counts, make_classifier
 from nbspark.tuning.learning import Tuner
 from nbspark.tuning.operating_point import UnsupportedTargetError
 from nbspark.tuning.pooling import pool_fallbacks, without_batches
@@ -84,7 +84,7 @@ def fit_merged(source: CountSource, models: Sequence[ModelMetadata], classes: Cl
             f"Refinements do not add up, so this is plain naive Bayes with the {whose} settings and calibration. "
             "refit --validation INPUT can refine it again."
         )
-    return Fitted(fit_plain(source, replace(metadata, tuning=tuning)), notes)
+    return Fitted(gather_classifier(source, replace(metadata, tuning=tuning)), notes)
 
 
 def carried_over(old: ModelMetadata, classes: Classes, version: int | None) -> ModelMetadata:

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NoReturn
 
-from nbspark.counts.table import Counts
+from nbspark.counts.table import BYTES_PER_PAIR, Counts, Keep
 from nbspark.engine.local import LocalEngine
 from nbspark.engine.seam import Engine
-from nbspark.engine.sharded import Keep, ShardedCounts
+from nbspark.engine.sharded import ShardedCounts
 from nbspark.errors import TooLargeError
 from nbspark.labels.classes import Classes
 from nbspark.labels.suspects import suspect_class_notes
@@ -23,7 +23,6 @@ from nbspark.workflows.stored import commit_classifier
 
 MAX_BYTES_READ_HERE = 2**27
 _BYTES_PER_TERM = 100
-_BYTES_PER_PAIR = 28
 
 
 @dataclass(frozen=True)
@@ -34,8 +33,8 @@ class TermSource:
     classes: Classes
     limit: int
 
-    def collect(self, keep: Keep | None = None) -> Counts:
-        return self.counts.collect(self.classes, self.limit, keep)
+    def collect(self, keep: Keep | None = None, column: int | None = None) -> Counts:
+        return self.counts.collect(self.classes, self.limit, keep, column)
 
     def best(self, keep: Keep) -> Counts:
         return self.counts.best(self.classes, self.limit, keep)
@@ -43,7 +42,7 @@ class TermSource:
     @property
     def affordable_top(self) -> int:
         """A power of ten of terms that fits even if every term is in every class."""
-        terms = self.limit // (_BYTES_PER_TERM + _BYTES_PER_PAIR * len(self.classes.columns))
+        terms = self.limit // (_BYTES_PER_TERM + BYTES_PER_PAIR * len(self.classes.columns))
         return 10 ** (len(str(max(terms, 1))) - 1)
 
 
