@@ -14,7 +14,7 @@ TIMES, PAIR = range(2)  # the columns of the array by term: its count in this do
 NO_PAIR = 0  # pairs are numbered from 1
 # Short documents are counted several at a time, so that a loop can ask for memory long before it needs it.
 GROUP_TOKENS = 2048
-FAR_AHEAD = 3 * AHEAD
+FAR_AHEAD = 2 * AHEAD
 TERM_OR_PAIR, COUNT, MEMBER = range(3)  # the columns of a group's rows, one for each distinct term of each document
 
 

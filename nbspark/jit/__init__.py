@@ -1,5 +1,6 @@
 """Kernels: functions of arrays that numba compiles to machine code."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any, cast
@@ -22,13 +23,14 @@ from nbspark.jit.operations import (
 )
 
 __all__ = [
-    "AHEAD", "COPIED", "LANES", "WINDOW", "add_scaled", "apart", "borrowing", "copy_block", "find_bytes",
-    "inlined", "intrinsic", "kernel", "load_word", "prefetch", "signed", "trailing_zeros", "u",
+    "AHEAD", "COPIED", "LANES", "WINDOW", "add_scaled", "aligned_zeros", "apart", "borrowing", "copy_block",
+    "find_bytes", "inlined", "intrinsic", "kernel", "load_word", "prefetch", "signed", "trailing_zeros", "u",
 ]  # fmt: skip
 
 u = np.uint64  # indexing with an unsigned number spares numba's test for a negative index
 signed: Any = np.int64  # this is what `int` means in a kernel
-AHEAD = 16  # how many steps early to prefetch
+AHEAD = 32  # how many steps early to prefetch
+CACHE_LINE = 64  # bytes
 
 # Leaving out the entry points that are never used shortens compilation.
 _compile: Any = partial(cast(Any, numba.njit), error_model="numpy", no_cfunc_wrapper=True)
@@ -40,6 +42,14 @@ inlined: Any = _compile(forceinline=True, no_cpython_wrapper=True)
 borrowing: Any = _compile(forceinline=True, no_cpython_wrapper=True, _nrt=False)
 # The same again, for a hot loop. In a function of its own it has all the processor's registers to itself.
 apart: Any = _compile(no_cpython_wrapper=True, _nrt=False)
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: type = np.float64) -> np.ndarray:
+    """Zeros that start where a cache line does, so that no vector of them lies across two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    room = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -room.ctypes.data % CACHE_LINE
+    return room[start : start + size].view(dtype).reshape(shape)
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -5,37 +5,61 @@ from typing import NamedTuple
 import numpy as np
 
 from nbspark.counts.table import Counts
-from nbspark.jit import AHEAD, LANES, add_scaled, kernel, prefetch, signed, u
+from nbspark.jit import AHEAD, LANES, add_scaled, aligned_zeros, kernel, prefetch, signed, u
 from nbspark.model.weights import Weights
 from nbspark.text.vocabulary import Bags
 
-DENSE_CELLS = 2**19
+DENSE_CELLS = 2**20
 ROUNDING = 1e-14  # scores this close, relative to their size, differ only by the order of a sum, and so they tie
 
 
-class Linear(NamedTuple):
-    """The first terms, which are the commonest, have a dense row each. The others stay sparse."""
+class WeightMatrix(NamedTuple):
+    """Terms × classes. The first terms, which should be the commonest, have a dense row each. The rest stay sparse."""
 
     dense: np.ndarray  # (common terms + 1) × classes, padded to whole vectors; the last row is all zeros
-    indptr: np.ndarray  # with `classes` and `pairs`, a CSR matrix of terms × classes
+    indptr: np.ndarray  # with `classes` and `pairs`, the whole matrix in CSR form
     classes: np.ndarray
     pairs: np.ndarray
+    width: int  # how many classes
+
+    @classmethod
+    def of(
+        cls, indptr: np.ndarray, classes: np.ndarray, pairs: np.ndarray, width: int, max_dense_terms: int = DENSE_CELLS
+    ) -> "WeightMatrix":
+        pairs = np.ascontiguousarray(pairs, np.float64)
+        padded = -(-width // LANES) * LANES
+        dense = aligned_zeros((min(DENSE_CELLS // padded, indptr.size - 1, max_dense_terms) + 1, padded))
+        _fill_dense(dense, indptr, classes, pairs)
+        return cls(dense, indptr, classes, pairs, width)
+
+    def times(self, offsets: np.ndarray, terms: np.ndarray, amounts: np.ndarray) -> np.ndarray:
+        """Documents × classes: the product of a CSR matrix of documents × terms with this one."""
+        amounts = amounts.astype(np.float64, copy=False)
+        scores = np.empty((offsets.size - 1, self.width))
+        rare = np.empty((terms.size + 1, 2), np.uint32)  # the document and the entry of each rare term
+        sums = aligned_zeros((2, self.dense.shape[1]))
+        found = _add_common_terms(offsets, terms, amounts, self.dense, sums, scores, rare)
+        _add_rare_terms(rare[:found], terms, amounts, self.indptr, self.classes, self.pairs, scores)
+        return scores
+
+
+class Linear(NamedTuple):
+    """The four parts of Weights."""
+
+    pairs: WeightMatrix
     per_term: np.ndarray
     per_token: np.ndarray
     bias: np.ndarray
 
     @classmethod
-    def of(cls, counts: Counts, weights: Weights, most_dense_terms: int) -> "Linear":
-        pairs, per_term, per_token, bias = map(np.ascontiguousarray, weights)
-        width = -(-bias.size // LANES) * LANES
-        dense = np.zeros((min(DENSE_CELLS // width, len(counts.terms), most_dense_terms) + 1, width))
-        _fill_dense(dense, counts.indptr, counts.classes, pairs)
-        return cls(dense, counts.indptr, counts.classes, pairs, per_term, per_token, bias)
+    def of(cls, counts: Counts, weights: Weights, max_dense_terms: int) -> "Linear":
+        pairs = WeightMatrix.of(counts.indptr, counts.classes, weights.pairs, weights.bias.size, max_dense_terms)
+        return cls(pairs, *map(np.ascontiguousarray, weights[1:]))
 
     def scores(self, bags: Bags, amounts: np.ndarray) -> np.ndarray:
         """Documents × classes."""
-        scores = np.empty((bags.lengths.size, self.bias.size))
-        _score(bags.indptr, bags.terms, amounts, *self, scores)
+        scores = self.pairs.times(bags.indptr, bags.terms, amounts)
+        _add_shared_parts(bags.indptr, bags.terms, amounts, self.per_term, self.per_token, self.bias, scores)
         return scores
 
 
@@ -63,44 +87,66 @@ def _fill_dense(dense: np.ndarray, indptr: np.ndarray, classes: np.ndarray, pair
 
 
 @kernel
-def _score(
-    offsets: np.ndarray, terms: np.ndarray, amounts: np.ndarray, dense: np.ndarray, indptr: np.ndarray,
-    classes: np.ndarray, pairs: np.ndarray, per_term: np.ndarray, per_token: np.ndarray, bias: np.ndarray,
-    scores: np.ndarray,
-) -> None:  # fmt: skip
-    """The first pass adds the dense rows. A rare term adds the row of zeros, which spares a branch, and is noted."""
-    common = u(dense.shape[0] - 1)
-    width = u(dense.shape[1])
-    last = terms.size - 1
-    sums = np.empty(dense.shape[1])
-    rare = np.empty((terms.size + 1, 2), np.uint32)  # the document and the entry of each rare term
+def _add_common_terms(
+    offsets: np.ndarray, terms: np.ndarray, amounts: np.ndarray, dense: np.ndarray, sums: np.ndarray,
+    scores: np.ndarray, rare: np.ndarray,
+) -> int:  # fmt: skip
+    """Set the scores to the sums of the dense rows. Returns how many rare terms it has listed.
+
+    A rare term adds the row of zeros, which spares a branch. The entries take turns between the two rows of `sums`,
+    so that one addition need not wait for the last.
+    """
+    common, width, last = u(dense.shape[0] - 1), u(dense.shape[1]), u(terms.size - 1)
     found = 0
     for row in range(offsets.size - 1):
-        for label in range(sums.size):
-            sums[label] = 0
-        total = 0.0
-        shared = 0.0
+        turn = u(0)
         for i in range(u(offsets[row]), u(offsets[row + 1])):
-            prefetch(dense, min(u(terms[min(i + u(AHEAD), u(last))]), common) * width)
-            term = u(terms[i])
-            amount = amounts[i]
-            total += amount
-            if per_term.size:
-                shared += amount * per_term[term]
-            for block in range(width // u(LANES)):
-                add_scaled(sums, block * u(LANES), dense, min(term, common) * width + block * u(LANES), amount)
-            rare[u(found), 0] = row
-            rare[u(found), 1] = i
-            found += signed(term >= common)
-        for label in range(bias.size):
-            scores[row, label] = sums[label] + shared + total * per_token[label] + bias[label]
-    for at in range(found):  # the rare terms have a pass of their own, so that their cache misses overlap
-        prefetch(indptr, terms[rare[u(min(at + 2 * AHEAD, found - 1)), 1]])
-        soon = indptr[terms[rare[u(min(at + AHEAD, found - 1)), 1]]]
+            turn = width - turn
+            soon = min(u(terms[min(i + u(AHEAD // 2), last)]), common) * width
+            start, amount = min(u(terms[i]), common) * width, amounts[i]
+            rare[u(found), 0], rare[u(found), 1] = row, i
+            found += signed(terms[i] >= common)
+            lane = u(0)
+            while lane < width:
+                prefetch(dense, soon + lane)
+                add_scaled(sums, turn + lane, dense, start + lane, amount)
+                lane += u(LANES)
+        for label in range(u(scores.shape[1])):
+            scores[row, label] = sums[0, label] + sums[1, label]
+            sums[0, label] = sums[1, label] = 0
+    return found
+
+
+@kernel
+def _add_rare_terms(
+    rare: np.ndarray, terms: np.ndarray, amounts: np.ndarray, indptr: np.ndarray, classes: np.ndarray,
+    pairs: np.ndarray, scores: np.ndarray,
+) -> None:  # fmt: skip
+    """These have a pass of their own, so that their cache misses overlap."""
+    last = u(rare.shape[0] - 1)
+    for at in range(u(rare.shape[0])):
+        prefetch(indptr, terms[rare[min(at + u(AHEAD), last), 1]])
+        soon = indptr[terms[rare[min(at + u(AHEAD // 2), last), 1]]]
         prefetch(classes, soon)
         prefetch(pairs, soon)
         prefetch(pairs, soon + LANES)
-        term = u(terms[rare[at, 1]])
-        amount = amounts[rare[at, 1]]
+        row, entry = u(rare[at, 0]), u(rare[at, 1])
+        term, amount = u(terms[entry]), amounts[entry]
         for pair in range(u(indptr[term]), u(indptr[term + u(1)])):
-            scores[rare[at, 0], classes[pair]] += amount * pairs[pair]
+            scores[row, classes[pair]] += amount * pairs[pair]
+
+
+@kernel
+def _add_shared_parts(
+    offsets: np.ndarray, terms: np.ndarray, amounts: np.ndarray, per_term: np.ndarray, per_token: np.ndarray,
+    bias: np.ndarray, scores: np.ndarray,
+) -> None:  # fmt: skip
+    for row in range(offsets.size - 1):
+        total = shared = 0.0
+        for i in range(u(offsets[row]), u(offsets[row + 1])):
+            total += amounts[i]
+            if per_term.size:
+                prefetch(per_term, terms[min(i + u(AHEAD), u(terms.size - 1))])
+                shared += amounts[i] * per_term[terms[i]]
+        for label in range(u(bias.size)):
+            scores[row, label] += shared + total * per_token[label] + bias[label]

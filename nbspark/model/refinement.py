@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from nbspark.model.refinement_scoring import Matrix, WeightRows, inverse_frequencies
+from nbspark.model.linear import WeightMatrix
 from nbspark.model.refinement_terms import UNKNOWN, KeyTable, TermRules, bag_terms, spell_terms
+from nbspark.model.refinement_vectors import Matrix, inverse_frequencies
 from nbspark.text.split import Tokens
+from nbspark.text.strings import offsets_from
 
 HEADER = b"nbspark.refinement"
 
@@ -56,17 +58,18 @@ class Refinement:
     def scores(self, tokens: Tokens, bayes: np.ndarray) -> np.ndarray:
         """The final scores of a chunk of documents, given naive Bayes's. Both are documents × classes."""
         offsets, keys, counts = bag_terms(tokens, self.rules)
-        vectors = Matrix.of_bags(offsets, self._table.find(keys), counts, self._idf)
-        linear = self._rows.scores(vectors, self.weights.bias)
+        table, idf, matrix = self._tables
+        linear = matrix.times(*Matrix.of_bags(offsets, table.find(keys), counts, idf)) + self.weights.bias
         return blended(linear, bayes, bayes_factors(self.blend, np.diff(tokens.offsets)))
 
     def explain(self, tokens: Tokens) -> Explained:
         """What each known term of one document adds to each class's score."""
         offsets, keys, counts = bag_terms(tokens, self.rules)
-        numbers = self._table.find(keys)
-        _, terms, values = Matrix.of_bags(offsets, numbers, counts, self._idf)
+        table, idf, matrix = self._tables
+        numbers = table.find(keys)
+        _, terms, values = Matrix.of_bags(offsets, numbers, counts, idf)
         bias = self.weights.bias
-        amounts = self._rows.scores(Matrix(np.arange(terms.size + 1), terms, values), np.zeros_like(bias))
+        amounts = matrix.times(np.arange(terms.size + 1), terms, values)
         spellings = spell_terms(tokens, self.rules)
         known = numbers != UNKNOWN
         (factor,) = bayes_factors(self.blend, np.diff(tokens.offsets)).tolist()
@@ -130,16 +133,16 @@ class Refinement:
         )
 
     @cached_property
-    def _table(self) -> KeyTable:
-        return KeyTable(self.weights.keys)
-
-    @cached_property
-    def _idf(self) -> np.ndarray:
-        return inverse_frequencies(self.weights.term_documents, self.documents)
-
-    @cached_property
-    def _rows(self) -> WeightRows:
-        return WeightRows.of(self.weights.indptr, self.weights.classes, self.weights.values, len(self.names))
+    def _tables(self) -> tuple[KeyTable, np.ndarray, WeightMatrix]:
+        """The terms' numbers, idf and weights. Those that scoring meets most come first, and lie together in memory."""
+        weights = self.weights
+        idf = inverse_frequencies(weights.term_documents, self.documents)
+        order = np.argsort(np.clip(4 * idf, 0, 255).astype(np.uint8), kind="stable")  # which numpy sorts by radix
+        widths = np.diff(weights.indptr)[order]
+        indptr = offsets_from(widths)
+        pairs = np.repeat(weights.indptr[order] - indptr[:-1], widths) + np.arange(indptr[-1])
+        matrix = WeightMatrix.of(indptr, weights.classes[pairs], weights.values[pairs], len(self.names))
+        return KeyTable(weights.keys[order]), idf[order], matrix
 
 
 def bayes_factors(blend: float, lengths: np.ndarray) -> np.ndarray:

@@ -126,7 +126,7 @@ def _bag(
     for row in range(offsets.size - 1):
         seen[0] = 1  # so that an unknown token never looks new
         for i in range(u(offsets[row]), u(offsets[row + 1])):
-            prefetch(seen, numbers[min(i + u(AHEAD), u(numbers.size - 1))] + 1)
+            prefetch(seen, numbers[min(i + u(2 * AHEAD), u(numbers.size - 1))] + 1)
             times = seen[u(numbers[i] + 1)]
             seen[u(numbers[i] + 1)] = times + 1
             terms[u(size)] = numbers[i]  # and it stays there only if it is new, which spares a branch

@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.svm import LinearSVC
 
 from nbspark.model.refinement import Refinement
-from nbspark.model.refinement_scoring import Matrix
+from nbspark.model.refinement_vectors import Matrix
 from nbspark.options.tokens import TokenSettings
 from nbspark.text.strings import Strings, offsets_from
 from nbspark.text.tokenizer import Tokenizer

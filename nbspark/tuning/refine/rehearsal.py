@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nbspark.model.refinement_scoring import Matrix
+from nbspark.model.refinement_vectors import Matrix
 from nbspark.text.strings import offsets_from
 from nbspark.tuning.refine.columns import Column
 

@@ -6,22 +6,18 @@ A term's step says how freely its weight moves, and a step of 0 holds it still. 
 
 import numpy as np
 
-from nbspark.jit import AHEAD, inlined, kernel, prefetch, u
-from nbspark.model.refinement_scoring import Matrix
+from nbspark.jit import AHEAD, aligned_zeros, inlined, kernel, prefetch, u
+from nbspark.model.refinement_vectors import Matrix
 from nbspark.text.strings import mixed
 from nbspark.tuning.refine.lanes import WIDTH, add_product, load, spread, store
 
 WEIGHT, STEP = 0, 1
-CACHE_LINE = 64
 SLACK = 0.1  # a document this far beyond its margin in every lane is unlikely to matter soon
 
 
 def new_table(terms: int) -> np.ndarray:
     """Zeros, terms × (WEIGHT, STEP) × lanes, placed so that each term takes one cache line."""
-    size = terms * 2 * WIDTH
-    memory = np.zeros(size + CACHE_LINE, np.float32)
-    skipped = -memory.ctypes.data % CACHE_LINE // memory.itemsize
-    return memory[skipped : skipped + size].reshape(terms, 2, WIDTH)
+    return aligned_zeros((terms, 2, WIDTH), np.float32)
 
 
 def restrict(matrix: Matrix, rows: np.ndarray, places: np.ndarray) -> Matrix:

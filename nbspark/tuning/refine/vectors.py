@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from nbspark.jit import AHEAD, kernel, prefetch, u
 from nbspark.model.refinement import Refinement
-from nbspark.model.refinement_scoring import Matrix, inverse_frequencies
 from nbspark.model.refinement_terms import UNKNOWN, KeyTable, is_phrase, token_keys
+from nbspark.model.refinement_vectors import Matrix, inverse_frequencies
 from nbspark.text.strings import Strings
 from nbspark.tuning.refine.examples import Examples, RefineSettings, TermBags
 from nbspark.tuning.threads import in_threads
