@@ -102,7 +102,7 @@ def _add_common_terms(
         turn = u(0)
         for i in range(u(offsets[row]), u(offsets[row + 1])):
             turn = width - turn
-            soon = min(u(terms[min(i + u(AHEAD // 2), last)]), common) * width
+            soon = min(u(terms[min(i + u(2 * AHEAD), last)]), common) * width
             start, amount = min(u(terms[i]), common) * width, amounts[i]
             rare[u(found), 0], rare[u(found), 1] = row, i
             found += signed(terms[i] >= common)
@@ -125,8 +125,8 @@ def _add_rare_terms(
     """These have a pass of their own, so that their cache misses overlap."""
     last = u(rare.shape[0] - 1)
     for at in range(u(rare.shape[0])):
-        prefetch(indptr, terms[rare[min(at + u(AHEAD), last), 1]])
-        soon = indptr[terms[rare[min(at + u(AHEAD // 2), last), 1]]]
+        prefetch(indptr, terms[rare[min(at + u(2 * AHEAD), last), 1]])
+        soon = indptr[terms[rare[min(at + u(AHEAD), last), 1]]]
         prefetch(classes, soon)
         prefetch(pairs, soon)
         prefetch(pairs, soon + LANES)
