@@ -77,11 +77,19 @@ def test_a_shared_key_serves_the_commands_that_it_suits(call):
 
 
 def test_flags_win_over_the_config(call, monkeypatch):
-    monkeypatch.setattr(Run, "engine", reference.LOCAL)  # the example's [spark] table would start Spark
+    monkeypatch.setattr(Run, "_start_spark", lambda _: pytest.fail("The example must run without Java."))
     shutil.copytree(ROOT / "examples", "examples")
     config = ("--config", ROOT / "conf" / "job.toml", "--json")
     assert [call("train", *flags, *config)["settings"]["ngrams"] for flags in ([], ["--ngrams", 1])] == [2, 1]
     assert call("evaluate", *config)["documents"] == 18
+
+
+def test_the_configs_spark_table_holds_properties(call, monkeypatch):
+    given = []
+    monkeypatch.setattr(Run, "_start_spark", lambda run: given.append(run.settings.properties) or reference.LOCAL)
+    Path("job.toml").write_text("[spark]\n'spark.app.name' = 'tickets'")
+    call("rank", TRAIN, "--config", "job.toml")
+    assert given == [{"spark.app.name": "tickets"}]
 
 
 @pytest.mark.parametrize(
