@@ -50,6 +50,11 @@ def listed(values: Iterable[object], limit: int = 20) -> str:
     return ", ".join(first[:limit]) + (", ..." if len(first) > limit else "")
 
 
+def quantity(number: float, noun: str, plural: str | None = None) -> str:
+    """A number with its noun, for a message: "1 row", "2,000 rows"."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
 def printable(name: str) -> str:
     """A name from the user's files, for a message: it cannot break the line or drive the terminal."""
     return name if name.isprintable() else repr(name)

@@ -38,7 +38,11 @@ class Source(Options):
 @dataclass(frozen=True)
 class GateInput(Options):
     gate: tuple[str, ...] = option(
-        (), str, "Go live only if no worse than the live model on these documents.", repeats=True, metavar="INPUT"
+        (),
+        str,
+        "Go live only if at most --max-drop worse than the live model on these documents.",
+        repeats=True,
+        metavar="INPUT",
     )
 
 

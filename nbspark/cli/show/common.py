@@ -3,18 +3,21 @@
 from typing import Any
 
 from nbspark.cli.terminal import say, table
-from nbspark.errors import listed
+from nbspark.errors import listed, quantity
 
 MAX_ROWS = 100
 Result = dict[str, Any]  # as --json prints it
 
 _COUNTED = {
-    "unlabelled": "rows had no label and were left out",
-    "weightless": "rows had a weight of 0 and were left out",
-    "spilled_rows": "rows had text that spilled into unnamed columns",
-    "bad_rows": "malformed rows were skipped",
-    "skipped_files": "files or folders were passed over as not data",
-    "below_threshold": "documents were below the threshold",
+    "unlabelled": ("row had no label and was left out", "rows had no label and were left out"),
+    "weightless": ("row had a weight of 0 and was left out", "rows had a weight of 0 and were left out"),
+    "spilled_rows": (
+        "row had text that spilled into unnamed columns",
+        "rows had text that spilled into unnamed columns",
+    ),
+    "bad_rows": ("malformed row was skipped", "malformed rows were skipped"),
+    "skipped_files": ("file or folder was passed over as not data", "files or folders were passed over as not data"),
+    "below_threshold": ("document was below the threshold", "documents were below the threshold"),
 }
 
 
@@ -33,7 +36,7 @@ def gate(result: Result) -> None:
     found = result["gate"]
     models = {f"live (version {found['live_version']})": found["live"], "new": found["new"]}
     rows = [(name, scores["accuracy"], scores["macro_f1"]) for name, scores in models.items()]
-    table([f"gate: {found['documents']:,} documents", "accuracy", "macro F1"], rows)
+    table([f"gate: {quantity(found['documents'], 'document')}", "accuracy", "macro F1"], rows)
 
 
 def notes(result: Result) -> None:
@@ -41,7 +44,7 @@ def notes(result: Result) -> None:
     if "gate" in result:
         gate(result)
     lines = [f"New classes: {listed(result['new_classes'], 50)}"] if result.get("new_classes") else []
-    lines += [f"Note: {result[name]:,} {meaning}." for name, meaning in _COUNTED.items() if result.get(name)]
+    lines += [f"Note: {quantity(result[name], *forms)}." for name, forms in _COUNTED.items() if result.get(name)]
     if merged := result.get("merged_labels"):
         spellings = listed(f"{old!r} into {new!r}" for old, new in merged.items())
         lines.append(f"Note: merged label spellings {spellings}; --exact-labels keeps them apart.")

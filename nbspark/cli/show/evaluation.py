@@ -4,7 +4,7 @@ from typing import Any
 
 from nbspark.cli.show.common import Result, first_rows, notes, records
 from nbspark.cli.terminal import say, table
-from nbspark.errors import listed
+from nbspark.errors import listed, quantity
 
 MAX_MATRIX_CLASSES = 20
 MAX_HEADING_WIDTH = 60
@@ -36,14 +36,14 @@ def evaluation(figures: Result) -> None:
 
 def ranking(rows: list[Result], output: str | None) -> None:
     if output:
-        say(f"{len(rows):,} terms written to {output}")
+        say(f"{quantity(len(rows), 'term')} written to {output}")
     else:
         records(rows)
 
 
 def audit(rows: list[Result], output: str | None) -> None:
     if output:
-        say(f"{len(rows):,} doubtful rows written to {output}")
+        say(f"{quantity(len(rows), 'doubtful row')} written to {output}")
     elif rows:
         records([{name: _shortened(value) for name, value in row.items()} for row in rows])
     else:
@@ -52,7 +52,8 @@ def audit(rows: list[Result], output: str | None) -> None:
 
 def _one_label_summary(figures: Result) -> list[str]:
     return [
-        f"{figures['documents']:,} documents: accuracy {figures['accuracy']:.2%}, macro F1 {figures['macro_f1']:.2%}, "
+        f"{quantity(figures['documents'], 'document')}: "
+        f"accuracy {figures['accuracy']:.2%}, macro F1 {figures['macro_f1']:.2%}, "
         f"log loss {figures['log_loss']:.4f}, calibration error {figures['calibration_error']:.4f}",
         f"Always guessing the commonest class: accuracy {figures['baseline_accuracy']:.2%}",
     ]
@@ -60,7 +61,8 @@ def _one_label_summary(figures: Result) -> list[str]:
 
 def _several_labels_summary(figures: Result) -> list[str]:
     return [
-        f"{figures['documents']:,} documents: micro F1 {figures['micro_f1']:.2%}, macro F1 {figures['macro_f1']:.2%}, "
+        f"{quantity(figures['documents'], 'document')}: "
+        f"micro F1 {figures['micro_f1']:.2%}, macro F1 {figures['macro_f1']:.2%}, "
         f"precision at 1 {figures['precision_at_1']:.2%}, every label right {figures['accuracy']:.2%}",
         f"Always guessing the commonest label: precision at 1 {figures['baseline_precision_at_1']:.2%}",
     ]

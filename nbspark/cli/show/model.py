@@ -4,6 +4,7 @@ from typing import Any
 
 from nbspark.cli.show.common import Result, first_rows, notes, records
 from nbspark.cli.terminal import say
+from nbspark.errors import quantity
 
 MAX_CLASSES = 20  # after training, a longer list shows only its largest and smallest classes
 _SETTINGS = ("variant", "alpha", "priors", "tokenizer", "ngrams", "min_docs", "select", "top")
@@ -36,8 +37,8 @@ def _overview(summary: Result) -> None:
     settings = summary["settings"]
     version = f"Version {summary['version']}: " if "version" in summary else ""
     classes = f"{len(summary['classes']):,} {'labels' if summary['multilabel'] else 'classes'}"
-    terms = "too many" if summary["terms"] is None else f"{summary['terms']:,}"
-    say(f"{version}{summary['documents']:,} documents, {classes}, {terms} terms")
+    terms = "too many terms" if summary["terms"] is None else quantity(summary["terms"], "term")
+    say(f"{version}{quantity(summary['documents'], 'document')}, {classes}, {terms}")
 
     names = [name for name in _SETTINGS if settings[name] not in (None, "none")]
     chosen = summary["chosen"] if summary["validation"] or summary["calibration"] else []
@@ -54,8 +55,11 @@ def _overview(summary: Result) -> None:
         )
     if summary["validation"]:
         _held_out(summary["validation"], summary["refined"])
-    kind = "label" if summary["multilabel"] else "class"
-    say(f"The commonest {kind} has {summary['commonest_share']:.1%} of the documents")
+    say(f"The commonest {_kind(summary)} has {summary['commonest_share']:.1%} of the documents")
+
+
+def _kind(summary: Result) -> str:
+    return "label" if summary["multilabel"] else "class"
 
 
 def _refinement(summary: Result) -> str:
@@ -86,6 +90,6 @@ def _classes(summary: Result) -> tuple[list[str], list[list[Any]]]:
     """Headings, and a row for each class. Recall is shown only where it was measured on this version."""
     figures = summary["validation"]
     if not figures or not figures["recall"] or "version" in figures:
-        return ["class", "documents"], [[name, size] for name, size in summary["classes"].items()]
+        return [_kind(summary), "documents"], [[name, size] for name, size in summary["classes"].items()]
     rows = [[name, size, figures["recall"].get(name)] for name, size in summary["classes"].items()]
-    return ["class", "documents", "held-out recall"], rows
+    return [_kind(summary), "documents", "held-out recall"], rows

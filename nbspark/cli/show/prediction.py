@@ -2,11 +2,13 @@
 
 from nbspark.cli.show.common import Result, first_rows, notes
 from nbspark.cli.terminal import say
+from nbspark.errors import quantity
 
 
 def prediction(summary: Result) -> None:
-    unknown = f"{summary['unknown_token_share']:.1%} of their tokens were unknown"
+    whose = "its" if summary["documents"] == 1 else "their"
+    unknown = f"{summary['unknown_token_share']:.1%} of {whose} tokens were unknown"
     kept = f"scored, and {summary['kept']:,} of them " if "kept" in summary else ""
-    say(f"{summary['documents']:,} documents {kept}written to {summary['output']}; {unknown}")
+    say(f"{quantity(summary['documents'], 'document')} {kept}written to {summary['output']}; {unknown}")
     first_rows(["prediction", "documents"], list(summary["predictions"].items()))
     notes(summary)
