@@ -7,6 +7,7 @@ from nbspark.cli.terminal import say
 from nbspark.errors import quantity
 
 MAX_CLASSES = 20  # after training, a longer list shows only its largest and smallest classes
+_SAME_RECALL = 0.0005  # a smaller difference is only rounding
 _SETTINGS = ("variant", "alpha", "priors", "tokenizer", "ngrams", "min_docs", "select", "top")
 
 
@@ -49,12 +50,9 @@ def _overview(summary: Result) -> None:
         best = ", and always the best one" * rule["at_least_one"]
         say(f"Predicts: every label with a probability of at least {rule['threshold']:.2f}{best}")
     if point := summary["operating_point"]:
-        say(
-            f"Operating point: {point['positive']} at a probability of at least {point['threshold']:.6g} "
-            f"(held-out precision {point['precision']:.1%}, recall {point['recall']:.1%})"
-        )
+        _operating_point(point, _own_recall(summary))
     if summary["validation"]:
-        _held_out(summary["validation"], summary["refined"])
+        _held_out(summary)
     say(f"The commonest {_kind(summary)} has {summary['commonest_share']:.1%} of the documents")
 
 
@@ -66,7 +64,8 @@ def _refinement(summary: Result) -> str:
     figures = summary["validation"] or {}
     contest = ""
     if "refined_score" in figures and "version" not in figures:
-        contest = f" ({figures['refined_score']:.1%} held out, against {figures['plain_score']:.1%} without it)"
+        when = ", both before the operating point" * _is_at_operating_point(summary)
+        contest = f" ({figures['refined_score']:.1%} held out, against {figures['plain_score']:.1%} without it{when})"
     if summary["refined"]:
         return f"kept{contest}"
     if summary["refinement"]:
@@ -74,22 +73,50 @@ def _refinement(summary: Result) -> str:
     return "none; this is plain naive Bayes"
 
 
-def _held_out(figures: Result, is_refined: bool) -> None:
+def _operating_point(point: Result, recall: dict[str, float]) -> None:
+    say(
+        f"Operating point: {point['positive']} at a probability of at least {point['threshold']:.6g} "
+        f"(held-out precision {point['precision']:.1%}, recall {point['recall']:.1%})"
+    )
+    if abs(recall.get(point["positive"], point["recall"]) - point["recall"]) > _SAME_RECALL:
+        say("  these two are estimated from recent batches; the figures below are of the newest batch alone")
+
+
+def _is_at_operating_point(summary: Result) -> bool:
+    """Whether the held-out score includes the threshold. Candidates are compared before there is one.
+
+    No threshold moves an AUC, and an earlier version's score was measured with whatever threshold that version had.
+    """
+    figures = summary["validation"]
+    return bool(summary["operating_point"]) and figures["metric"] != "auc" and "version" not in figures
+
+
+def _held_out(summary: Result) -> None:
+    figures = summary["validation"]
+    is_at_point = _is_at_operating_point(summary)
     whose = f" of version {figures['version']}" if "version" in figures else ""
     score = f"{figures['score']:.1%} ± {figures['standard_error']:.1%}"
     folds = f" in {figures['folds']} folds" if figures["folds"] > 1 else ""
-    say(f"Held-out {figures['metric']}{whose}: {score} on {figures['documents']:,} documents{folds}")
-    if whose or is_refined:
+    where = " at the operating point" * is_at_point
+    say(f"Held-out {figures['metric']}{whose}{where}: {score} on {figures['documents']:,} documents{folds}")
+    if whose or summary["refined"]:
         return  # the runners-up are those of plain naive Bayes on this version
+    title = "runner-up" + ", without the operating point" * is_at_point
     for other in figures["runners_up"]:
         top = f", top {other['top']}" if other["top"] else ""
-        say(f"  runner-up: {other['score']:.1%} {other['variant']}, alpha {other['alpha']:g}{top}")
+        say(f"  {title}: {other['score']:.1%} {other['variant']}, alpha {other['alpha']:g}{top}")
+
+
+def _own_recall(summary: Result) -> dict[str, float]:
+    """Each class's held-out recall, if it was measured on this version."""
+    figures = summary["validation"]
+    return figures["recall"] if figures and "version" not in figures else {}
 
 
 def _classes(summary: Result) -> tuple[list[str], list[list[Any]]]:
-    """Headings, and a row for each class. Recall is shown only where it was measured on this version."""
-    figures = summary["validation"]
-    if not figures or not figures["recall"] or "version" in figures:
+    """Headings, and a row for each class."""
+    recall = _own_recall(summary)
+    if not recall:
         return [_kind(summary), "documents"], [[name, size] for name, size in summary["classes"].items()]
-    rows = [[name, size, figures["recall"].get(name)] for name, size in summary["classes"].items()]
+    rows = [[name, size, recall.get(name)] for name, size in summary["classes"].items()]
     return [_kind(summary), "documents", "held-out recall"], rows
