@@ -16,6 +16,7 @@ from nbspark.errors import InputError, listed
 from nbspark.files.locations import Location, is_remote
 from nbspark.inputs.corpus import Corpus
 from nbspark.inputs.tables import is_table
+from nbspark.model.classifier import Classifier
 from nbspark.options.base import Group, refuse_unknown
 from nbspark.options.inputs import ColumnSettings, InputSettings
 from nbspark.options.outputs import OutputSettings
@@ -51,6 +52,10 @@ class Call:
         for name in _INPUTS:
             if name in self.given and not (is_frame(self.given[name]) or is_table(self.given[name])):
                 self.given[name] = _path_list(self.given[name])
+        if "max_drop" in self.given and "gate" not in self.given:
+            raise InputError("--max-drop needs --gate INPUT, the documents to measure the drop on.")
+        if "version" in self.given and isinstance(self.given.get("model"), Classifier):
+            raise InputError("version= needs the path of a model's folder: a Model is one version already.")
         self._prefers_spark = prefers_spark
         self._bad_rows = 0
 

@@ -102,7 +102,11 @@ def rank_terms(call: Call) -> tuple[pa.Table, Iterable[Location]]:
     """The ranking, and the files that it was read from."""
     if call.has_docs == ("model" in call.given):
         raise InputError("rank needs either an INPUT or --model, and not both.")
+    if call.has_docs and "version" in call.given:
+        raise InputError("--version needs --model: an INPUT has no versions.")
     settings = call.settings(RankSettings)
+    if "enough_docs" in call.given and not (settings.per_class and settings.by == "chi2"):
+        raise InputError("--enough-docs needs --per-class and --by chi2.")
     limit = call.settings(LimitSettings).model_bytes(call.engine.model_memory)
     if call.has_docs:
         corpus = call.corpus()
