@@ -1,10 +1,12 @@
 """The gate: a new model goes live only if it does about as well as the live one on the same documents."""
 
+import math
+import shlex
 from dataclasses import asdict, dataclass
 from statistics import fmean
 from typing import Any
 
-from nbspark.errors import QualityError
+from nbspark.errors import QualityError, listed
 from nbspark.inputs.corpus import Corpus
 from nbspark.model.classifier import Classifier
 from nbspark.model.metadata import ModelMetadata
@@ -14,9 +16,6 @@ from nbspark.workflows.evaluating import evaluate
 from nbspark.workflows.results import GateResult, GateScores
 from nbspark.workflows.stored import load_version
 
-_REFINEMENT_LOST = (
-    " The live model's refinement had to be dropped. If that is the only cause, run once with a larger --max-drop."
-)
 _ROUNDING = 1e-9  # a drop of exactly --max-drop passes
 
 
@@ -24,6 +23,9 @@ _ROUNDING = 1e-9  # a drop of exactly --max-drop passes
 class Gate:
     corpus: Corpus
     max_drop: float
+    # What an update forgets, and whether --keep-last will go on forgetting. These change only a refusal's advice.
+    forgotten: tuple[str, ...] = ()
+    is_window: bool = False
 
     def check(self, new: Classifier, folder: Folder) -> GateResult | None:
         """Raise QualityError if the new model is too much worse. Returns None where no model is live yet."""
@@ -35,13 +37,33 @@ class Gate:
         result = GateResult(after["documents"], self.max_drop, live.version, _scores(before), _scores(after))
         drop = max(result.live.accuracy - result.new.accuracy, result.live.macro_f1 - result.new.macro_f1)
         if drop > self.max_drop + _ROUNDING:
-            lost_refinement = live.metadata.is_refined and _refined_on(new.metadata) < _refined_on(live.metadata)
+            advice = self._advice(folder, drop) if self._loses_refinement(live.metadata, new.metadata) else ""
             raise QualityError(
                 f"The new model is {drop:.4f} worse than version {live.version} on --gate, and --max-drop is "
-                f"{self.max_drop:g}. Nothing went live.{_REFINEMENT_LOST * lost_refinement}",
+                f"{self.max_drop:g}. Nothing went live.{advice}",
                 {"gate": asdict(result)},
             )
         return result
+
+    def _loses_refinement(self, live: ModelMetadata, new: ModelMetadata) -> bool:
+        is_out_of_use = bool(self.forgotten) and not new.is_refined  # even if it started anew from a large batch
+        return live.is_refined and (is_out_of_use or _refined_on(new) < _refined_on(live))
+
+    def _advice(self, folder: Folder, drop: float) -> str:
+        cause = "The new model lacks the live one's refinement."
+        if self.forgotten:
+            cause = f"Forgetting {listed(map(repr, self.forgotten), 5)} dropped the refinement that the live model has."
+        if self.forgotten and self.is_window:  # a larger --max-drop would also let a bad batch in
+            return (
+                f" {cause} --keep-last will do so on every later update. To compare like with like, make the live "
+                f"model plain naive Bayes, and then repeat this update. Run once: {plain_refit_command(folder)}"
+            )
+        return f" {cause} If that is the only cause, run once with --max-drop {math.ceil(drop * 100) / 100:g}."
+
+
+def plain_refit_command(folder: Folder) -> str:
+    """The command that ends a model's refinement for good, so that forgetting a batch has none to drop."""
+    return f"nbspark refit --model {shlex.quote(str(folder.root))} --no-refine"
 
 
 def _refined_on(metadata: ModelMetadata) -> float:

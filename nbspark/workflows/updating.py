@@ -16,7 +16,7 @@ from nbspark.tuning import fitting
 from nbspark.tuning.updating import carried_over, fit_updated
 from nbspark.workflows.batches import next_batches, reason_not_to_add, refuse_unknown_batches
 from nbspark.workflows.counting import CountedCorpus, counting
-from nbspark.workflows.gate import Gate
+from nbspark.workflows.gate import Gate, plain_refit_command
 from nbspark.workflows.publishing import Publisher
 from nbspark.workflows.results import ModelResult, StoredVersion
 from nbspark.workflows.stored import load_version, open_newest
@@ -41,12 +41,27 @@ def update(
         if counted is None and settings.batch in settings.forget:  # a missing input must not erase what it replaces
             settings = replace(settings, forget=tuple(set(settings.forget) - {settings.batch}))
         batches = next_batches(old.batches, new, settings)
+        dropped = tuple(batch.id for batch in old.batches if batch not in batches)
+        if gate:
+            publisher = replace(publisher, gate=replace(gate, forgotten=dropped, is_window=bool(settings.keep_last)))
         if _identities(batches) == _identities(old.batches):
             result = _unchanged(publisher, old)
         else:
             result = _changed(publisher, old, batches, counted if new else None, settings)
     report = counted.report(corpus, result.classifier.metadata.classes) if counted and corpus else None
-    return replace(result, notes=[*notes, *result.notes], batch=report)
+    notes += result.notes
+    if settings.keep_last and result.classifier.metadata.is_refined and not dropped:
+        notes.append(_window_warning(folder, batches, settings.keep_last))
+    return replace(result, notes=notes, batch=report)
+
+
+def _window_warning(folder: Folder, batches: list[Batch], keep_last: int) -> str:
+    """For the updates before a window first forgets, while there is still time to act."""
+    return (
+        f"The model holds {len({batch.id for batch in batches}):,} of the {keep_last:,} batches that --keep-last "
+        "allows. Forgetting one will drop its refinement, and if that costs accuracy, --gate will refuse every update "
+        f"from then on. To make it plain naive Bayes beforehand, run once: {plain_refit_command(folder)}"
+    )
 
 
 def _count_batch(

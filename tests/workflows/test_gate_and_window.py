@@ -1,11 +1,14 @@
 """What a nightly update relies on: the gate, the window of batches, and empty nights."""
 
 import random
+import re
+import shlex
 from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
 import reference
+import topics
 
 GIVEN = ["--variant", "multinomial", "--alpha", 1, "--no-calibrate"]
 
@@ -65,3 +68,57 @@ def test_an_empty_night_fails_unless_it_is_allowed(call, trained):
         call("update", nothing, "--model", "m", status=2)
         summary = call("update", nothing, "--model", "m", "--batch", "d1", "--forget", "d1", "--allow-empty", "--json")
         assert (summary["version"], ids(summary)) == (1, ["d1"])
+
+
+@pytest.fixture
+def night(call):
+    """Updates a refined model in a window of three. Only its refinement can find the first batch's class `down`."""
+
+    def save(name, rows):
+        pq.write_table(topics.table(rows), f"{name}.parquet")
+        return f"{name}.parquet"
+
+    def update(number, *flags, status=0, is_swapped=False):
+        rows = topics.topical(3000 if is_swapped else 300, number, signal=0.5)
+        if is_swapped:
+            rows = [(f"c{(int(label[1]) + 1) % 3}", text) for label, text in rows]
+        rows += [row for row in topics.paired(300, number) if row[0] == "up"]
+        return call("update", save(number, rows), *options, "--batch", number, *flags, status=status)
+
+    gate = save("gate", topics.topical(300, 98, signal=0.5) + topics.paired(300, 99))
+    options = "--model", "my model", "--gate", gate
+    first = save("first", topics.topical(300, signal=0.5) + topics.paired(200))
+    assert call("train", first, *options, "--batch", "first", "--json")["refined"]
+    return update
+
+
+def advised_command(message):
+    return shlex.split(re.search(r"nbspark (refit .* --no-refine)", message)[1])
+
+
+def test_a_window_warns_a_refined_model_before_it_is_full(call, night):
+    assert "--no-refine" not in night(1)
+    assert "2 of the 3 batches" in night(1, "--keep-last", 3)
+    shown = night(2, "--keep-last", 3)
+    assert "3 of the 3 batches" in shown
+    call(*advised_command(shown))
+    for number in (3, 4, 5):
+        assert "--no-refine" not in night(number, "--keep-last", 3)
+
+
+def test_the_remedy_for_a_window_that_drops_the_refinement_leaves_the_gate_whole(call, night):
+    night(1), night(2)
+    error = night(3, "--keep-last", 3, status=3)
+    assert "Forgetting 'first' dropped the refinement" in error
+    call(*advised_command(error))
+    assert "refinement" not in night(3, "--keep-last", 3, status=3, is_swapped=True)
+    for number in (3, 4, 5, 6):
+        night(number, "--keep-last", 3)
+
+
+def test_forgetting_once_is_told_the_drop_to_allow(night):
+    night(1)
+    error = night(2, "--forget", "first", status=3)
+    assert "--no-refine" not in error
+    night(2, "--forget", "first", "--max-drop", re.search(r"once with --max-drop (\S+)\.$", error)[1])
+    night(3)
