@@ -63,3 +63,29 @@ print(sorted({"pyspark", "py4j", "pandas", "scipy.sparse", "scipy.optimize", "sk
 """
     done = run("-c", code, TRAIN, program=[sys.executable], cwd=tmp_path)
     assert done.stdout.splitlines()[-1] == "[]", done.stderr
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        lambda model: nbspark.update("new.csv", model),
+        lambda model: nbspark.refit(model, alpha=1),
+        lambda model: nbspark.inspect(model),
+        lambda model: nbspark.rank(model=model),
+        lambda model: nbspark.merge(model, model, model="both"),
+        lambda model: nbspark.export(model, None),
+        lambda _: nbspark.load(None),
+        lambda _: nbspark.train(["a text", "another"], ["a", "b"]),
+    ],
+)
+def test_what_is_no_path_is_an_input_error(mistake):
+    model = nbspark.train(reference.table([("a", "x"), ("b", "y")]))
+    with pytest.raises(nbspark.InputError, match="Expected the path of"):
+        mistake(model)
+
+
+@pytest.mark.parametrize("version", ["1", 1.5])
+def test_a_version_is_a_whole_number(tmp_path, version):
+    nbspark.train(reference.table([("a", "x"), ("b", "y")]), tmp_path)
+    with pytest.raises(nbspark.InputError, match="--version must be a whole number"):
+        nbspark.load(tmp_path, version)

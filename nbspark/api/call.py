@@ -17,7 +17,7 @@ from nbspark.files.locations import Location, is_remote
 from nbspark.inputs.corpus import Corpus
 from nbspark.inputs.tables import is_table
 from nbspark.model.classifier import Classifier
-from nbspark.options.base import Group, refuse_unknown
+from nbspark.options.base import Group, Option, refuse_unknown
 from nbspark.options.inputs import ColumnSettings, InputSettings
 from nbspark.options.outputs import OutputSettings
 from nbspark.options.tokens import TokenSettings
@@ -54,8 +54,10 @@ class Call:
                 self.given[name] = _path_list(self.given[name])
         if "max_drop" in self.given and "gate" not in self.given:
             raise InputError("--max-drop needs --gate INPUT, the documents to measure the drop on.")
-        if "version" in self.given and isinstance(self.given.get("model"), Classifier):
-            raise InputError("version= needs the path of a model's folder: a Model is one version already.")
+        if "version" in self.given:
+            Option(int, "").checked("version", self.given["version"])
+            if isinstance(self.given.get("model"), Classifier):
+                raise InputError("version= needs the path of a model's folder: a Model is one version already.")
         self._prefers_spark = prefers_spark
         self._bad_rows = 0
 
@@ -94,8 +96,13 @@ class Call:
         """The keys of a result that tell of the call itself."""
         return ({"bad_rows": self._bad_rows} if self._bad_rows else {}) | {"engine": self.engine.name}
 
+    def locate(self, path: object, what: str = "a model") -> Location:
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(f"Expected the path of {what}, not {type(path).__name__}.")
+        return self.engine.locate(path)
+
     def folder(self, path: PathName) -> Folder:
-        return open_folder(self.engine.locate(path))
+        return open_folder(self.locate(path, "a model's folder"))
 
     def corpus(self, name: str = "docs", labelled: bool = True) -> Corpus:
         """The input that the argument `name` gives. Rows that it skips are written to --skip-bad-rows now."""

@@ -12,13 +12,13 @@ from nbspark.workflows import stored
 @explained()
 def load(model: PathName, version: int | None = None, spark: Session = None) -> Model:
     """Open a model's folder, or an exported file."""
-    return Model.of(*stored.load(Call(locals()).engine.locate(model), version))
+    return Model.of(*stored.load(Call(locals()).locate(model), version))
 
 
 @explained()
 def inspect(model: PathName, version: int | None = None, spark: Session = None) -> dict[str, Any]:
     """A model's summary, with its versions, its batches and each class's most telling terms."""
-    return stored.inspect(Call(locals()).engine.locate(model), version)
+    return stored.inspect(Call(locals()).locate(model), version)
 
 
 @explained()
@@ -30,9 +30,9 @@ def export(
     spark: Session = None,
 ) -> dict[str, Any]:
     """Write one file that scores like the model, without the counts that updates need."""
-    engine = Call(locals()).engine
-    loaded = model if isinstance(model, Model) else load(model, version, engine)
-    return stored.export(loaded, engine.locate(output), overwrite, loaded.stored)
+    call = Call(locals())
+    loaded = model if isinstance(model, Model) else load(model, version, call.engine)
+    return stored.export(loaded, call.locate(output, "the file to write"), overwrite, loaded.stored)
 
 
 @explained()
