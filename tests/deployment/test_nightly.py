@@ -148,6 +148,8 @@ def test_the_how_to_runs_as_written(shared, site):
     done = run("-ec", "".join(re.findall("```sh\n(.*?)```", page, re.S)), program=["bash"])
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
     assert "status 3" in done.stdout
+    for shown in "".join(re.findall("```text\n(.*?)```", page, re.S)).splitlines():
+        assert shown == "..." or shown in done.stdout + done.stderr
     model = nbspark.load("spam.nbspark")
     assert model.predict(["WINNER! Claim your free prize now, call 09061701461", "See you at six"]) == ["spam", "ham"]
     assert [batch["id"] for batch in nbspark.inspect("models/spam")["batches"]] == ["first", "2026-03-01"]
