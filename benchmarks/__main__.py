@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from benchmarks import accuracy, in_process, on_spark, scale
+from benchmarks import accuracy, features, in_process, on_spark, scale
 from benchmarks.bench import GIVEN, Bench, nbspark
 from benchmarks.processes import run
 
@@ -16,7 +16,7 @@ SUITES = {
         *(in_process.startup, in_process.train, in_process.formats, in_process.defaults, in_process.filtering),
         *(accuracy.accuracy, accuracy.multilabel, accuracy.updates),
         *(on_spark.spark, on_spark.chinese, on_spark.pairs, on_spark.vectorizer),
-        *(scale.features, scale.shuffle, scale.shapes, scale.tenfold),
+        *(features.features, features.growth, scale.shuffle, scale.shapes, scale.tenfold),
     )
 }
 FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)

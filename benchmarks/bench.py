@@ -78,12 +78,15 @@ class Bench:
     def peer(self, script: str, *arguments: object, makes: Path | None = None) -> Run:
         return self.time(["-m", f"benchmarks.peers.{script}", *arguments], makes) if self.peers else NO_RUN
 
+    def floor(self, function: str, *arguments: object, makes: Path | None = None) -> Run:
+        return self.time(["-m", "benchmarks.floors", function, *arguments], makes)
+
     def on_spark(self, work: str, source: Path, model: str, *options: str, cap_mb: int | None = None) -> Run:
         """One of the functions of spark_job."""
         if work.startswith("mllib") and not self.peers:
             return NO_RUN
         command = ["-m", "benchmarks.spark_job", work, source, self.path(model), self.path("output"), *options]
-        return self.time(command, self.path(model if work.endswith("train") else "output"), cap_mb=cap_mb)
+        return self.time(command, self.path(model if work in ("train", "mllib_train") else "output"), cap_mb=cap_mb)
 
 
 def _read_ahead(command: Sequence[object]) -> None:

@@ -24,7 +24,9 @@ def train(bench: Bench) -> None:
         earlier = bench.time(command, bench.path("earlier"), environment={"PYTHONPATH": bench.baseline})
         race.compare("train", ours, "the baseline nbspark", earlier)
     evaluated = bench.time(nbspark("evaluate", source, "--model", bench.path("model")))
-    race.compare("evaluate", evaluated, "fastText's test", bench.peer("fast_text", "test", lines, bench.path("bin")))
+    tested = bench.peer("fast_text", "test", lines, bench.path("bin"))
+    race.compare("evaluate", evaluated, "fastText's test", tested)
+    race.compare("floor: reading the Parquet", bench.floor("read_parquet", source), "fastText's test", tested)
 
 
 def formats(bench: Bench) -> None:
@@ -70,9 +72,13 @@ def filtering(bench: Bench) -> None:
         "predict", shards, "--model", bench.path("model"), "--text-col", "page.text", "--keep", "good>=0.7",
         "--output", f"{output}/", "--output-format", "jsonl", "--compression", "zstd",
     )  # fmt: skip
-    for name, flags in {"variant and α given": GIVEN, "no settings": ()}.items():
+    peer = "fastText's defaults, on every core"
+    for name, flags in {"no settings": (), "variant and α given": GIVEN}.items():
         bench.train(labelled, "model", *flags)
-        race.compare(name, bench.time(command, output), "fastText's defaults, on every core", theirs)
+        ours = bench.time(command, output)
+        race.compare(name, ours, peer, theirs)
+    floor = bench.floor("keep_share", shards, output, ours.result["kept"] / ours.result["documents"], makes=output)
+    race.compare("floor: unpacking, parsing and packing", floor, peer, theirs)
 
 
 def startup(bench: Bench) -> None:

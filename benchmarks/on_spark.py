@@ -2,7 +2,6 @@
 
 from benchmarks.bench import Bench, Race
 
-SELECTION_SHARE = 1 / 10  # of the corpus, since MLlib's selection takes so long
 INPUTS = {"files through `nbspark.read`": (), "a caller's DataFrame and default session": ("frame",)}
 
 
@@ -18,6 +17,7 @@ def spark(bench: Bench) -> None:
         race.compare(f"train, {name}", ours, "MLlib-exact", exact)
         race.compare(f"train, {name}", ours, "MLlib-fast", fast)
         race.compare(f"predict, {name}", bench.on_spark("predict", source, "model", *options), "MLlib-fast", predicted)
+        race.compare(f"floor, {name}", bench.on_spark("floor", source, "model", *options), "MLlib-fast", fast)
 
 
 def chinese(bench: Bench) -> None:
@@ -39,8 +39,8 @@ def pairs(bench: Bench) -> None:
 
 def vectorizer(bench: Bench) -> None:
     """Selecting terms by chi-square, and writing each document's vector."""
-    source = bench.corpus(share=SELECTION_SHARE)
-    race = Race(bench, f"On Spark, selecting terms from {bench.megabytes * SELECTION_SHARE:g} MB of English")
+    source = bench.corpus()
+    race = Race(bench, f"On Spark, selecting terms from {bench.megabytes:g} MB of English")
     ours = bench.on_spark("select", source, "model", "frame")
     theirs = bench.on_spark("mllib_select", source, "mllib")
     race.compare("TermVectorizer, fit and transform", ours, "RegexTokenizer, CountVectorizer, ChiSqSelector", theirs)

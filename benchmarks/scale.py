@@ -1,8 +1,6 @@
-"""Large and awkward corpora under a cap on memory, and how each feature's time grows."""
+"""Large and awkward corpora under a cap on memory."""
 
 import math
-import shutil
-from functools import partial
 
 from benchmarks import corpus
 from benchmarks.bench import GIVEN, Bench, Table, nbspark
@@ -59,40 +57,3 @@ def shuffle(bench: Bench) -> None:
     for name, (kind, *options) in cases.items():
         done = bench.on_spark("train", bench.corpus(kind), "model", *options)
         table.add(name, done.seconds, done.result.get("shuffled_bytes", math.nan) / 1e6)
-
-
-def features(bench: Bench) -> None:
-    """Each command in-process, at a tenth of the usual size and at the usual size."""
-    small, large = (_time_features(bench, share) for share in (0.1, 1))
-    sizes = (f"{bench.megabytes * share:g} MB, s" for share in (0.1, 1))
-    table = Table(bench, "How each command's time grows", "Command", *sizes, "Growth")
-    for name in small:
-        table.add(name, small[name].seconds, large[name].seconds, large[name].seconds / small[name].seconds)
-
-
-def _time_features(bench: Bench, share: float) -> dict[str, Run]:
-    source = bench.corpus(share=share)
-    batch = bench.corpus(share=share / 100, seed=1)
-    tagged = corpus.converted(source, "tagged", corpus.write_tagged)
-    model, other, changed, output = map(bench.path, ("model", "other", "changed", "output"))
-    report = bench.path("report.html")
-
-    def copy_model() -> None:
-        shutil.copytree(model, changed)
-
-    on_a_copy = partial(bench.time, makes=changed, before=copy_model)
-    bench.train(batch, "other")
-    return {
-        "train, several labels and weights": bench.train(tagged, "model", "--weight-col", "weight"),
-        "train `--select chi2`": bench.train(source, "model", "--select", "chi2"),
-        "train": bench.train(source, "model", "--batch", "first"),
-        "evaluate": bench.time(nbspark("evaluate", source, "--model", model)),
-        "evaluate `--report`": bench.time(nbspark("evaluate", source, "--model", model, "--report", report), report),
-        "predict": bench.time(nbspark("predict", source, "--model", model, "--output", f"{output}/"), output),
-        "rank": bench.time(nbspark("rank", source)),
-        "audit": bench.time(nbspark("audit", source)),
-        "update with 1% more": on_a_copy(nbspark("update", batch, "--model", changed)),
-        "update `--forget`": on_a_copy(nbspark("update", batch, "--model", changed, "--forget", "first")),
-        "refit": on_a_copy(nbspark("refit", "--model", changed, "--alpha", 0.5)),
-        "merge": bench.time(nbspark("merge", model, other, "--model", changed), changed),
-    }

@@ -8,13 +8,16 @@ nbspark is given the caller's own DataFrame.
 import json
 import sys
 import time
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from pyspark.ml import PipelineModel
 from pyspark.sql import DataFrame, SparkSession
 
 import nbspark
+from benchmarks.floors import read_parquet_file
 from benchmarks.peers import mllib
 
 SELECTED_TERMS = 10_000
@@ -56,6 +59,26 @@ def select(job: Job) -> None:
     TermVectorizer(select="chi2", top=SELECTED_TERMS).fit(docs).transform(docs).select("features").write.parquet(
         job.output
     )
+
+
+def floor(job: Job) -> None:
+    """Bring the texts and labels to Python workers, by the way that nbspark would, and do nothing with them."""
+    files = sorted(Path(job.source).glob("part-*"))
+
+    def drop(batches: Iterable[Any]) -> Iterator[Any]:
+        for _ in batches:
+            yield from ()
+
+    def read(numbers: Iterable[Any]) -> Iterator[Any]:
+        for batch in numbers:
+            for number in batch.column(0).to_pylist():
+                read_parquet_file(files[number])
+        yield from ()
+
+    is_frame = "frame" in job.options
+    rows = job.docs().select("text", "label") if is_frame else job.spark.range(len(files))
+    pooled = rows.coalesce(job.spark.sparkContext.defaultParallelism)
+    pooled.mapInArrow(drop if is_frame else read, job.spark.range(0).schema).collect()
 
 
 def mllib_train(job: Job) -> None:

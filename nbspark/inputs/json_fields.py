@@ -7,6 +7,7 @@ parser, which takes any type and knows what is wrong with a line.
 import json
 import re
 from collections.abc import Collection, Iterable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -90,6 +91,7 @@ class WantedFields:
         return value
 
 
+@cache
 def _key_pattern(key: str) -> str:
     """A regular expression for the key in JSON, where any character may be written as an escape."""
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from itertools import chain, pairwise
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -26,6 +27,7 @@ from nbspark.text.tokenizer import Text, Tokenizer
 from nbspark.text.vocabulary import UNKNOWN, Vocabulary
 
 MAX_CELLS = 2**19  # documents × classes scored at once
+MIN_CELLS = 2**16  # smaller chunks are joined, because every step after scoring has a fixed cost for each block
 BYTES_PER_TASK = 2**20  # `predict` shares a larger batch among threads
 Result = TypeVar("Result")
 Loaded = TypeVar("Loaded", bound="Classifier")
@@ -132,14 +134,16 @@ class Classifier:
 
     def score(self, texts: pa.Array) -> Iterator[Scored]:
         """Score prepared texts, in blocks of bounded size."""
-        vocabulary, scorer = self._load_tables()
-        for _, chunk in chunks(texts, max(MAX_CELLS // len(self.metadata.classes.names), 1)):
-            tokens = self.tokenizer(chunk)
-            bags = vocabulary.bags(tokens)
-            scores = scorer.scores(bags)
-            if self.refinement and self.metadata.is_refined:
-                scores = self.refinement.scores(tokens, scores)
-            yield Scored(scores, bags.lengths, np.diff(tokens.offsets), find_winners(scores))
+        classes = len(self.metadata.classes.names)
+        waiting = []
+        first_row = 0
+        for rows, chunk in chunks(texts, max(MAX_CELLS // classes, 1)):
+            waiting.append(self._score_chunk(chunk))
+            if (rows.stop - first_row) * classes >= MIN_CELLS or rows.stop == len(texts):
+                scores, known, tokens = map(np.concatenate, zip(*waiting, strict=True))
+                yield Scored(scores, known, tokens, find_winners(scores))
+                waiting = []
+                first_row = rows.stop
 
     def probabilities(self, scored: Scored) -> np.ndarray:
         """Documents × classes."""
@@ -170,12 +174,24 @@ class Classifier:
     def scorer(self) -> Scorer:
         return self._load_tables()[1]
 
+    def _score_chunk(self, texts: Strings) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The first three fields of Scored."""
+        vocabulary, scorer = self._load_tables()
+        tokens = self.tokenizer(texts)
+        bags = vocabulary.bags(tokens)
+        scores = scorer.scores(bags)
+        if self.refinement and self.metadata.is_refined:
+            scores = self.refinement.scores(tokens, scores)
+        return scores, bags.lengths, np.diff(tokens.offsets)
+
     def _load_tables(self) -> tuple[Vocabulary, Scorer]:
         """Built at first use, because training and inspecting do not need them."""
         with self._lock:
             if self._tables is None:
                 classes = self.metadata.classes
-                with ThreadPoolExecutor(1) as pool:
+                with ThreadPoolExecutor(2) as pool:
+                    if self.refinement and self.metadata.is_refined:
+                        pool.submit(attrgetter("tables"), self.refinement)  # which are cached
                     vocabulary = pool.submit(Vocabulary.of, self.counts.terms)
                     scorer = Scorer(self.metadata.settings, classes, self.counts, Margins(self.counts, classes.sizes))
                 self._tables = vocabulary.result(), scorer

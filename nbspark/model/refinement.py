@@ -58,14 +58,14 @@ class Refinement:
     def scores(self, tokens: Tokens, bayes: np.ndarray) -> np.ndarray:
         """The final scores of a chunk of documents, given naive Bayes's. Both are documents × classes."""
         offsets, keys, counts = bag_terms(tokens, self.rules)
-        table, idf, matrix = self._tables
+        table, idf, matrix = self.tables
         linear = matrix.times(*Matrix.of_bags(offsets, table.find(keys), counts, idf)) + self.weights.bias
         return blended(linear, bayes, bayes_factors(self.blend, np.diff(tokens.offsets)))
 
     def explain(self, tokens: Tokens) -> Explained:
         """What each known term of one document adds to each class's score."""
         offsets, keys, counts = bag_terms(tokens, self.rules)
-        table, idf, matrix = self._tables
+        table, idf, matrix = self.tables
         numbers = table.find(keys)
         _, terms, values = Matrix.of_bags(offsets, numbers, counts, idf)
         bias = self.weights.bias
@@ -133,7 +133,7 @@ class Refinement:
         )
 
     @cached_property
-    def _tables(self) -> tuple[KeyTable, np.ndarray, WeightMatrix]:
+    def tables(self) -> tuple[KeyTable, np.ndarray, WeightMatrix]:
         """The terms' numbers, idf and weights. Those that scoring meets most come first, and lie together in memory."""
         weights = self.weights
         idf = inverse_frequencies(weights.term_documents, self.documents)

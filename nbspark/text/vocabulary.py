@@ -29,6 +29,8 @@ class Bags(NamedTuple):
 class Vocabulary:
     """Numbers terms from 0 in the order of their first appearance. While none is added, threads can share it."""
 
+    _size: int
+
     def __init__(self, terms: int = 2**14, spelling_bytes: int = 2**18) -> None:
         """It has room for so many terms and bytes, and grows past that."""
         self._clear(terms)
