@@ -11,7 +11,7 @@ from nbspark.errors import InputError, printable, shown
 from nbspark.inputs.columns import header_key
 from nbspark.options.inputs import InputSettings
 
-BATCH_BYTES = 2**21
+BATCH_BYTES = 2**23  # reading a batch pushes the tables of terms out of the cache, so smaller ones are slower
 SPLIT_BYTES = 2**25
 MAX_BATCH_ROWS = 2**15
 MAX_ROW_BYTES = 2**27  # of a line, a row of CSV, or a file that is one document

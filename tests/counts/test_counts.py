@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import reference
 
-from nbspark.counts import accumulator, large_document
+from nbspark.counts import accumulator, large_document, tallying
 from nbspark.counts.accumulator import CountAccumulator
 from nbspark.counts.packing import pack, unpack
 from nbspark.counts.table import DOCUMENTS, Counts
@@ -171,3 +171,10 @@ def test_threads_can_share_a_vocabulary():
     with ThreadPoolExecutor(4) as pool:
         for bags in pool.map(vocabulary.bags, [tokens] * 40):
             assert all(map(np.array_equal, bags, alone))
+
+
+def test_counts_are_exact_for_empty_documents_and_those_longer_than_a_group():
+    long = " ".join(text for text, _ in ROWS)
+    rows = [*[("", {"a": 1})] * (tallying.GROUP_TOKENS + 5), *ROWS[:9], (long, {"a": 2}), *ROWS[9:], ("", {"c": 1})]
+    assert len(reference.tokens(long)) > tallying.GROUP_TOKENS
+    assert as_dict(counted(rows)) == expected(rows)

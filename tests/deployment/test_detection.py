@@ -3,6 +3,7 @@
 import pytest
 
 from nbspark.errors import InputError, ModelError, TooLargeError
+from nbspark.spark.daemon import without_archives
 from nbspark.spark.detection import means_spark, read_properties
 from nbspark.spark.failures import gist, recognize, root_cause
 
@@ -81,3 +82,10 @@ def test_javas_wrapping_is_stripped():
     )
     assert gist(error) == "Job aborted."
     assert root_cause(error) == "java.net.SocketTimeoutException: Read timed out"
+
+
+def test_workers_skip_the_zip_of_pyspark_only_where_it_copies_an_installed_package():
+    installed = ["/app", "/env/pyspark/python/lib/pyspark.zip", "/env/pyspark/jars/core.jar", "/user.zip", "/env"]
+    assert without_archives(installed) == ["/app", "/user.zip", "/env"]
+    site = ["/app", "/opt/spark/python/lib/pyspark.zip", "/opt/spark/jars/core.jar", "/env"]
+    assert without_archives(site) == site

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from nbspark.errors import InputError
 from nbspark.options.tokens import TokenSettings
-from nbspark.text import strings
+from nbspark.text import lookup, strings
 from nbspark.text.characters import flagged
 from nbspark.text.strings import Strings
 from nbspark.text.tokenizer import Tokenizer
@@ -141,3 +141,18 @@ def test_the_vocabulary_is_a_dict(added, sought):
         expected.get(t, UNKNOWN) for t in sought
     ]
     assert vocabulary.terms().to_pylist() == list(expected)
+
+
+def test_the_vocabulary_is_a_dict_when_short_terms_outnumber_the_places_in_front():
+    draw = random.Random(0)
+    terms = ["".join(draw.choices("abcdef\0", k=draw.randrange(10))) for _ in range(400_000)]
+    vocabulary, expected = Vocabulary(), {}
+    numbers = vocabulary.add(Strings.of_list(terms[:300_000]))
+    assert numbers.tolist() == [expected.setdefault(term, len(expected)) for term in terms[:300_000]]
+    assert sum(len(term) <= lookup.FRONT_BYTES for term in expected) > 2**lookup.FRONT_BITS
+    assert vocabulary.find(Strings.of_list(terms)).tolist() == [expected.get(term, UNKNOWN) for term in terms]
+
+
+def test_runs_of_any_length_equal_the_reference():
+    texts = ["好" * length + ",手机" * (length % 3) for length in range(200)] + ["ab " * 150]
+    assert tokenize_all(texts, ngrams=2) == [reference.tokens(text, 2) for text in texts]
