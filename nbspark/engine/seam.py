@@ -42,11 +42,16 @@ class Courier:
     """Carries a large Python object from a step to the driver, as pieces of bytes that rows can hold."""
 
     def pack(self, value: object) -> Iterator[bytes]:
-        content = pickle.dumps(value)
-        return (content[start : start + MAX_PIECE_BYTES] for start in range(0, len(content), MAX_PIECE_BYTES))
+        """Compressed, because the bytes are copied a dozen times on their way."""
+        sink = pa.BufferOutputStream()
+        with pa.CompressedOutputStream(sink, "zstd") as stream:
+            pickle.dump(value, stream, pickle.HIGHEST_PROTOCOL)
+        reader = pa.BufferReader(sink.getvalue())
+        return iter(lambda: reader.read(MAX_PIECE_BYTES), b"")
 
     def unpack(self, pieces: Iterable[bytes]) -> Any:
-        return pickle.loads(b"".join(pieces))
+        with pa.CompressedInputStream(pa.BufferReader(b"".join(pieces)), "zstd") as stream:
+            return pickle.load(stream)
 
 
 class Engine(ABC):
