@@ -1,6 +1,7 @@
 """Exact counts for each term and class, held sparsely. They add and subtract, which all the rest relies on."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -132,15 +133,16 @@ class Counts:
         return replace(self, values=np.ascontiguousarray(self.values[:, column : column + 1]))
 
     def take(self, rows: np.ndarray) -> "Counts":
-        return self._take(rows, Strings.of(self.terms))
+        return Counts(Strings.of(self.terms).take(rows), self.labels, *self._pairs_of(rows))
 
-    def _take(self, rows: np.ndarray, spellings: Strings) -> "Counts":
+    def _pairs_of(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The `indptr`, `classes` and `values` of these terms."""
         starts = self.indptr[rows]
         indptr = offsets_from(self.indptr[1:][rows] - starts)
         classes = np.empty(indptr[-1], np.uint32)
         values = np.empty((indptr[-1], self.values.shape[1]), np.int64)
         take_pairs(*self._pairs(), starts, indptr, classes, values)
-        return Counts(spellings.take(rows), self.labels, indptr, classes, values)
+        return indptr, classes, values
 
     def commonest_first(self) -> "Counts":
         """The terms in rough order of their counts. Those that scoring meets most then lie together in memory.
@@ -149,14 +151,19 @@ class Counts:
         """
         keys = Strings.of(self.terms).hashes()
         prefix_rarity(frozen(self.per_term(0)), keys)
-        return self.take(np.argsort(keys))
+        rows = np.argsort(keys)
+        with ThreadPoolExecutor(1) as pool:  # the whole model is copied, while the other cores have nothing to do
+            terms = pool.submit(Strings.of(self.terms).take, rows)
+            pairs = self._pairs_of(rows)
+        return Counts(terms.result(), self.labels, *pairs)
 
     def split(self, shards: int) -> Iterator[tuple[int, "Counts"]]:
         """Each shard that has terms, with its counts."""
         rows, bounds = order_by_shard(self.terms, shards)
         spellings = Strings.of(self.terms)
         for shard in np.flatnonzero(np.diff(bounds)).tolist():
-            yield shard, self._take(rows[bounds[shard] : bounds[shard + 1]], spellings)
+            own = rows[bounds[shard] : bounds[shard + 1]]
+            yield shard, Counts(spellings.take(own), self.labels, *self._pairs_of(own))
 
     def relabelled(self, labels: Sequence[str], renames: Mapping[str, str]) -> "Counts":
         """The same counts under another list of labels. Spellings that are renamed alike become one class."""
