@@ -174,14 +174,18 @@ class Classifier:
     def scorer(self) -> Scorer:
         return self._load_tables()[1]
 
+    @property
+    def _refinement_in_use(self) -> Refinement | None:
+        return self.refinement if self.metadata.is_refined else None
+
     def _score_chunk(self, texts: Strings) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The first three fields of Scored."""
         vocabulary, scorer = self._load_tables()
         tokens = self.tokenizer(texts)
         bags = vocabulary.bags(tokens)
         scores = scorer.scores(bags)
-        if self.refinement and self.metadata.is_refined:
-            scores = self.refinement.scores(tokens, scores)
+        if refinement := self._refinement_in_use:
+            scores = refinement.scores(tokens, scores)
         return scores, bags.lengths, np.diff(tokens.offsets)
 
     def _load_tables(self) -> tuple[Vocabulary, Scorer]:
@@ -190,8 +194,8 @@ class Classifier:
             if self._tables is None:
                 classes = self.metadata.classes
                 with ThreadPoolExecutor(2) as pool:
-                    if self.refinement and self.metadata.is_refined:
-                        pool.submit(attrgetter("tables"), self.refinement)  # which are cached
+                    if refinement := self._refinement_in_use:
+                        pool.submit(attrgetter("tables"), refinement)  # which are cached
                     vocabulary = pool.submit(Vocabulary.of, self.counts.terms)
                     scorer = Scorer(self.metadata.settings, classes, self.counts, Margins(self.counts, classes.sizes))
                 self._tables = vocabulary.result(), scorer
@@ -224,7 +228,7 @@ class Classifier:
         (scored,) = self.score(prepared)
         probabilities = self.probabilities(scored)
         tokens = self.tokenizer(Strings.of(prepared))
-        refinement = self.refinement if self.metadata.is_refined else None
+        refinement = self._refinement_in_use
         return explanation.Analysis(
             classes=self.metadata.classes,
             scorer=self.scorer,
