@@ -13,18 +13,21 @@ from nbspark.jit.operations import (
     COPIED,
     LANES,
     WINDOW,
-    add_scaled,
     copy_block,
     find_bytes,
     intrinsic,
+    load_vector,
     load_word,
+    plus_scaled,
     prefetch,
+    store_vector,
     trailing_zeros,
 )
 
 __all__ = [
-    "AHEAD", "COPIED", "LANES", "WINDOW", "add_scaled", "aligned_zeros", "apart", "borrowing", "copy_block",
-    "find_bytes", "inlined", "intrinsic", "kernel", "load_word", "prefetch", "signed", "trailing_zeros", "u",
+    "AHEAD", "COPIED", "LANES", "WINDOW", "aligned_zeros", "apart", "borrowing", "copy_block",
+    "find_bytes", "inlined", "intrinsic", "kernel", "load_vector", "load_word", "plus_scaled", "prefetch", "signed",
+    "store_vector", "trailing_zeros", "u",
 ]  # fmt: skip
 
 u = np.uint64  # indexing with an unsigned number spares numba's test for a negative index

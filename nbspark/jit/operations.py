@@ -7,11 +7,25 @@ import numba.extending
 from llvmlite import ir
 from numba.core import cgutils
 
-LANES = 8  # how many numbers `add_scaled` adds at once
+LANES = 8  # how many numbers a vector holds
 WINDOW = 64  # how many bytes `find_bytes` compares at once
 COPIED = 16  # how many elements `copy_block` copies at once
 
 intrinsic: Any = numba.extending.intrinsic
+_DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
+
+
+class _VectorType(numba.types.Type):
+    """LANES doubles, which stay in the processor's registers."""
+
+
+@numba.extending.register_model(_VectorType)
+class _VectorModel(numba.extending.models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _DOUBLES)
+
+
+_VECTOR = _VectorType("Vector")
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, kind: Any, first: int = 0, reach: int = 0) -> Any:
@@ -87,17 +101,34 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
-def add_scaled(typing: Any, sums: Any, at: Any, values: Any, start: Any, factor: Any) -> Any:
-    """sums[at : at + LANES] += factor * values[start : start + LANES], as one vector operation."""
+def load_vector(typing: Any, array: Any, index: Any) -> Any:
+    """array[index : index + LANES]"""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = ir.VectorType(ir.DoubleType(), LANES)
-        target, source = (_address(context, builder, signature, args, vector, first, LANES) for first in (0, 2))
-        product = builder.fmul(builder.load(source, align=8), _repeated(builder, vector, args[4]))
-        builder.store(builder.fadd(builder.load(target, align=8), product), target, align=8)
+        return builder.load(_address(context, builder, signature, args, _DOUBLES, reach=LANES), align=8)
+
+    return _VECTOR(array, index), generate
+
+
+@intrinsic
+def store_vector(typing: Any, array: Any, index: Any, vector: Any) -> Any:
+    """array[index : index + LANES] = vector"""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store(args[2], _address(context, builder, signature, args, _DOUBLES, reach=LANES), align=8)
         return context.get_dummy_value()
 
-    return numba.void(sums, at, values, start, numba.float64), generate
+    return numba.void(array, index, _VECTOR), generate
+
+
+@intrinsic
+def plus_scaled(typing: Any, sums: Any, values: Any, factor: Any) -> Any:
+    """sums + factor * values, of two vectors and a number."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.fadd(args[0], builder.fmul(args[1], _repeated(builder, _DOUBLES, args[2])))
+
+    return _VECTOR(_VECTOR, _VECTOR, numba.float64), generate
 
 
 @intrinsic

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nbspark.jit import kernel, u
+
 MAX_SCORE = 1e6  # stands in for an infinite score, in sums that need finite ones
 KNEE = -0.7  # refined scores of absent labels crowd below this, near the margin, and need a steeper slope
 
@@ -54,12 +56,23 @@ def sigmoid(log_odds: np.ndarray) -> np.ndarray:
 
 def softmax(scores: np.ndarray, lengths: np.ndarray, calibration: Calibration | None) -> np.ndarray:
     """Documents × classes, each row adding up to 1."""
-    odds = scores - np.take_along_axis(scores, scores.argmax(axis=1)[:, None], axis=1)  # quicker than max
-    if calibration:
-        odds *= calibration.factors(lengths)[:, None]
+    odds = np.empty(scores.shape)
+    factors = calibration.factors(lengths) if calibration else np.ones(len(scores))
+    _subtract_tops(np.require(scores, np.float64, "CW"), factors, odds)
     np.exp(odds, out=odds)
     odds /= np.einsum("dk->d", odds)[:, None]
     return odds
+
+
+@kernel
+def _subtract_tops(scores: np.ndarray, factors: np.ndarray, gaps: np.ndarray) -> None:
+    """gaps = (scores − each row's highest) · the row's factor. numpy is slow along short rows."""
+    for row in range(factors.size):
+        top, factor = -np.inf, factors[row]
+        for label in range(u(scores.shape[1])):
+            top = max(top, scores[row, label])
+        for label in range(u(scores.shape[1])):
+            gaps[row, label] = (scores[row, label] - top) * factor
 
 
 def to_probabilities(

@@ -140,7 +140,8 @@ class Classifier:
         for rows, chunk in chunks(texts, max(MAX_CELLS // classes, 1)):
             waiting.append(self._score_chunk(chunk))
             if (rows.stop - first_row) * classes >= MIN_CELLS or rows.stop == len(texts):
-                scores, known, tokens = map(np.concatenate, zip(*waiting, strict=True))
+                is_alone = len(waiting) == 1
+                scores, known, tokens = waiting[0] if is_alone else map(np.concatenate, zip(*waiting, strict=True))
                 yield Scored(scores, known, tokens, find_winners(scores))
                 waiting = []
                 first_row = rows.stop
@@ -182,7 +183,7 @@ class Classifier:
         """The first three fields of Scored."""
         vocabulary, scorer = self._load_tables()
         tokens = self.tokenizer(texts)
-        bags = vocabulary.bags(tokens)
+        bags = vocabulary.bags(tokens, repeats=scorer.variant.is_additive)
         scores = scorer.scores(bags)
         if refinement := self._refinement_in_use:
             scores = refinement.scores(tokens, scores)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from nbspark.model.linear import WeightMatrix
+from nbspark.model.linear import Linear
 from nbspark.model.refinement_terms import UNKNOWN, KeyTable, TermRules, bag_terms, spell_terms
 from nbspark.model.refinement_vectors import Matrix, inverse_frequencies
 from nbspark.text.split import Tokens
@@ -59,7 +59,7 @@ class Refinement:
         """The final scores of a chunk of documents, given naive Bayes's. Both are documents × classes."""
         offsets, keys, counts = bag_terms(tokens, self.rules)
         table, idf, matrix = self.tables
-        linear = matrix.times(*Matrix.of_bags(offsets, table.find(keys), counts, idf)) + self.weights.bias
+        linear = matrix.scores(*Matrix.of_bags(offsets, table.find(keys), counts, idf)) + self.weights.bias
         return blended(linear, bayes, bayes_factors(self.blend, np.diff(tokens.offsets)))
 
     def explain(self, tokens: Tokens) -> Explained:
@@ -69,7 +69,7 @@ class Refinement:
         numbers = table.find(keys)
         _, terms, values = Matrix.of_bags(offsets, numbers, counts, idf)
         bias = self.weights.bias
-        amounts = matrix.times(np.arange(terms.size + 1), terms, values)
+        amounts = matrix.scores(np.arange(terms.size + 1), terms, values)
         spellings = spell_terms(tokens, self.rules)
         known = numbers != UNKNOWN
         (factor,) = bayes_factors(self.blend, np.diff(tokens.offsets)).tolist()
@@ -133,7 +133,7 @@ class Refinement:
         )
 
     @cached_property
-    def tables(self) -> tuple[KeyTable, np.ndarray, WeightMatrix]:
+    def tables(self) -> tuple[KeyTable, np.ndarray, Linear]:
         """The terms' numbers, idf and weights. Those that scoring meets most come first, and lie together in memory."""
         weights = self.weights
         idf = inverse_frequencies(weights.term_documents, self.documents)
@@ -141,7 +141,7 @@ class Refinement:
         widths = np.diff(weights.indptr)[order]
         indptr = offsets_from(widths)
         pairs = np.repeat(weights.indptr[order] - indptr[:-1], widths) + np.arange(indptr[-1])
-        matrix = WeightMatrix.of(indptr, weights.classes[pairs], weights.values[pairs], len(self.names))
+        matrix = Linear.of_pairs(indptr, weights.classes[pairs], weights.values[pairs], len(self.names))
         return KeyTable(weights.keys[order]), idf[order], matrix
 
 

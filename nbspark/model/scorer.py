@@ -36,16 +36,17 @@ class Scorer:
         # An infinite prior marks a class that is empty, as in a validation fold. No variant may predict that.
         applied = self.log_priors if self.variant.has_prior else np.where(np.isinf(self.log_priors), self.log_priors, 0)
         real = Weights(*(part.real for part in self.weights))
-        self._real = Linear.of(counts, real._replace(bias=real.bias + applied), dense_terms)
+        self._real = Linear.of(counts.indptr, counts.classes, real._replace(bias=real.bias + applied), dense_terms)
         self._imaginary = None
         if settings.alpha == 0:
-            self._imaginary = Linear.of(counts, Weights(*(part.imag for part in self.weights)), dense_terms)
+            imaginary = Weights(*(part.imag for part in self.weights))
+            self._imaginary = Linear.of(counts.indptr, counts.classes, imaginary, dense_terms)
 
     def scores(self, bags: Bags) -> np.ndarray:
         """Documents × classes, with −inf for an impossible class."""
-        amounts = self.variant.amounts(bags)
-        scores = self._real.scores(bags, amounts)
-        zeros = None if self._imaginary is None else self._imaginary.scores(bags, amounts)  # the factors of α = 0
+        documents = bags.indptr, bags.terms, self.variant.amounts(bags)
+        scores = self._real.scores(*documents)
+        zeros = None if self._imaginary is None else self._imaginary.scores(*documents)  # the factors of α = 0
         if self._is_multilabel:
             scores = scores if zeros is None else scores + 1j * zeros
             scores = scores if self._rest is None else scores + self._rest.scores(bags)

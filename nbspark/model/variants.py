@@ -40,6 +40,11 @@ class Variant(ABC):
         """The stored count that stands for one, in a corpus with no weights."""
         return SCALED_UNIT if self.column == SCALED else 1
 
+    @property
+    def is_additive(self) -> bool:
+        """Whether a term that occurs twice scores as two entries of one occurrence each would."""
+        return self.column == OCCURRENCES
+
     def amounts(self, bags: Bags) -> np.ndarray:
         """x, for each entry of the bags."""
         if self.column == SCALED:

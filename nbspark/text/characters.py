@@ -33,7 +33,7 @@ UNASSIGNED = 2
 
 ROLE_SHIFT = 24
 CODE_MASK = 2**ROLE_SHIFT - 1
-BY_CHARACTER = 255
+BY_CHARACTER = 128  # a folded byte from this up is not plain ASCII, and its character must be looked up
 BOUNDARY = "\0"  # joins tokens that arrive already split
 NORMALIZING = "unicode", "jieba", "char"  # the tokenizers that apply NFKC
 
@@ -59,8 +59,9 @@ class Alphabet(NamedTuple):
     """The rules of one tokenizer, as the splitting kernel reads them."""
 
     characters: np.ndarray  # uint32 for each code point: role << ROLE_SHIFT | folded code point
-    octets: np.ndarray  # uint8 for each byte: the folded ASCII letter, 0 for a separator, or else BY_CHARACTER
+    byte_pairs: np.ndarray  # uint16 for each two bytes: both folded, as `_folded_bytes` gives them
     signs: np.ndarray  # from `sign_table`
+    are_ideographs_apart: bool  # whether the common ideographs are APART; they always fold to themselves
 
 
 @cache
@@ -90,12 +91,17 @@ def alphabet(tokenizer: str, keep_case: bool, rules: int = RULES) -> Alphabet:
     if tokenizer == "char":
         codes[flagged("space")] = ord(" ")
 
-    octets = np.full(256, BY_CHARACTER, np.uint8)
-    letters = np.flatnonzero((roles[:128] == WORD) & (codes[:128] > 0))
-    octets[letters] = codes[letters]
-    octets[np.flatnonzero(roles[:128] == SEPARATOR)] = 0
+    folded = _folded_bytes(roles[:128], codes[:128])
+    byte_pairs = (folded[:, None] << 8 | folded).ravel()
     codes.view(np.uint8)[ROLE_SHIFT // 8 :: 4] = roles
-    return Alphabet(codes, octets, sign_table(_SIGNS[rules]))
+    return Alphabet(codes, byte_pairs, sign_table(_SIGNS[rules]), bool(roles[ord("中")] == APART))
+
+
+def _folded_bytes(roles: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """An ASCII byte becomes its folded letter, 0 for a separator, or else BY_CHARACTER. Other bytes stay as they are."""
+    is_letter = (roles == WORD) & (codes > 0)
+    plain = np.where(is_letter, codes, np.where(roles == SEPARATOR, 0, BY_CHARACTER))
+    return np.append(plain, np.arange(128, 256)).astype(np.uint16)
 
 
 def _fold(table: np.ndarray, mapping: str) -> None:

@@ -51,12 +51,15 @@ def look_up(
     Term t is spelled `spellings[bounds[t]:bounds[t + 1]]`. Waiting for memory is most of the work, so each block of
     strings goes through several loops, and what one loop asks for has arrived when the next needs it.
     """
+    front_keys = np.empty((BLOCK, 2), np.uint64)
     rest = np.empty(BLOCK, np.uint64)  # the strings that the front table lacks
     keys = np.empty((BLOCK, HOME + 1), np.uint64)  # of those
     missed = np.empty(BLOCK, np.uint64)  # those of the rest that are not in their home slots either
     capacity = u(slots.shape[0])
     for block in range(done, starts.size, BLOCK):
-        count = _try_front(data, starts, ends, u(block), u(min(block + BLOCK, starts.size)), front, numbers, rest)
+        stop = min(block + BLOCK, starts.size)
+        _make_front_keys(data, starts, ends, u(block), u(stop), front, front_keys)
+        count = _try_front(front_keys, u(block), u(stop), front, numbers, rest)
         _make_keys(data, starts, ends, rest, count, slots, keys)
         misses = _try_home_slots(rest, keys, count, slots, numbers, missed)
 
@@ -91,14 +94,25 @@ def look_up(
 
 
 @apart
-def _try_front(
+def _make_front_keys(
     data: np.ndarray, starts: np.ndarray, ends: np.ndarray, first: np.uint64, stop: np.uint64,
-    front: np.ndarray, numbers: np.ndarray, rest: np.ndarray,
-) -> int:  # fmt: skip
+    front: np.ndarray, keys: np.ndarray,
+) -> None:  # fmt: skip
+    """Also ask for their places."""
+    for i in range(first, stop):
+        key, place = _front_key(data, u(starts[i]), u(ends[i]) - u(starts[i]))
+        keys[i - first, 0], keys[i - first, 1] = key, place
+        prefetch(front, place)
+
+
+@apart
+def _try_front(
+    keys: np.ndarray, first: np.uint64, stop: np.uint64, front: np.ndarray, numbers: np.ndarray, rest: np.ndarray
+) -> int:
     """Take the number at each string's place, and list in `rest` those that it is wrong for. That needs no branch."""
     count = 0
     for i in range(first, stop):
-        key, place = _front_key(data, u(starts[i]), u(ends[i]) - u(starts[i]))
+        key, place = keys[i - first, 0], keys[i - first, 1]
         numbers[i] = front[place + u(1)]
         rest[u(count)] = i
         count += front[place] != key

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nbspark.jit import COPIED, WINDOW, borrowing, copy_block, find_bytes, kernel, signed, trailing_zeros, u
+from nbspark.jit import COPIED, WINDOW, apart, borrowing, copy_block, find_bytes, kernel, signed, trailing_zeros, u
 from nbspark.text.characters import (
     APART,
     BY_CHARACTER,
@@ -21,34 +21,37 @@ from nbspark.text.strings import PADDING, decode, encode
 
 SPACE = ord(" ")
 WORDS, CHARACTERS, CLUSTERS = range(3)  # the kinds of unit
+IDEOGRAPH_BYTES = 3
+EVERY_THIRD_BIT = u(sum(1 << at for at in range(0, WINDOW - IDEOGRAPH_BYTES, IDEOGRAPH_BYTES)))
+SPARE_UNITS = 24  # so many are written at once, which is more than the ideographs that a window holds
+_RUN_KINDS = np.array([CHARACTERS] * SPARE_UNITS + [WORDS] * 2 * COPIED, np.uint8)
 
 
 @kernel
 def scan(
     data: np.ndarray, firsts: np.ndarray, lasts: np.ndarray,
-    characters: np.ndarray, octets: np.ndarray, signs: np.ndarray,
+    characters: np.ndarray, byte_pairs: np.ndarray, signs: np.ndarray, are_ideographs_apart: bool,
     out: np.ndarray, starts: np.ndarray, ends: np.ndarray, kinds: np.ndarray, offsets: np.ndarray, folded: np.ndarray,
 ) -> tuple[int, int]:  # fmt: skip
     """Write the folded units of each text to `out`. Returns the bytes and the units that were written.
 
-    The first three arrays are the texts, and the next three an Alphabet. Unit i becomes `out[starts[i]:ends[i]]`, of
+    The first three arrays are the texts, and the next four arguments an Alphabet. Unit i becomes `out[starts[i]:ends[i]]`, of
     kind `kinds[i]`, which must start as WORDS. Text i gets the units from `offsets[i]` to `offsets[i + 1]`. `folded`
     is room to work in.
 
     Every unit is written whole, with a space after it. When the next character turns out to belong to it, the unit
     is opened again and the space is overwritten. So the only state is `previous`, the role of the last character.
     """
-    for at in range(data.size):
-        folded[u(at)] = octets[data[u(at)]]
+    _fold_bytes(data, byte_pairs, folded)
     size = count = 0
     for row in range(firsts.size):
         at, last = signed(firsts[row]), signed(lasts[row])
         previous = SEPARATOR
         while at < last:
-            if folded[u(at)] != BY_CHARACTER:
+            if folded[u(at)] < BY_CHARACTER:
                 # Plain ASCII goes a window at a time, as one bit for each byte. A branch for each byte would be
                 # mispredicted at every word's end, which would cost more than all the rest.
-                span = min(trailing_zeros(find_bytes(folded, at, BY_CHARACTER, BY_CHARACTER)), last - at)
+                span = min(trailing_zeros(find_bytes(folded, at, BY_CHARACTER, 255)), last - at)
                 letters = find_bytes(folded, at, 1, BY_CHARACTER) & ~u(0) >> u(WINDOW - span)
                 start = size
                 if previous == WORD and letters & u(1):
@@ -69,6 +72,19 @@ def scan(
                     last_letters &= last_letters - u(1)
                 previous = WORD if letters >> u(span - 1) else SEPARATOR
                 at += span
+                continue
+
+            run = _ideographs_at(folded, at, last) if are_ideographs_apart else 0
+            if run:
+                # A run of common ideographs is copied whole, for the same reason.
+                size -= previous == APART
+                for done in range(0, WINDOW, COPIED):
+                    copy_block(out, size + done, folded, at + done)
+                _write_ideographs(starts, ends, kinds, u(count), size, run)
+                size += IDEOGRAPH_BYTES * run
+                out[u(size)] = SPACE
+                count, size = count + run, size + 1
+                previous, at = APART, at + IDEOGRAPH_BYTES * run
                 continue
 
             role, code, after = _read(data, at, characters)
@@ -114,18 +130,43 @@ def scan(
             out[u(size)], starts[u(count)], ends[u(count)] = SPACE, start, size
             count, size = count + 1, size + 1
             previous, at = role, after
-
-            # Most CJK characters have three bytes and fold to themselves, so the rest of their run is simply copied.
-            while previous == APART and at < last and data[u(at)] >> 4 == 0xE:
-                lead, second, third = signed(data[u(at)]), signed(data[u(at + 1)]), signed(data[u(at + 2)])
-                code = (lead & 0x0F) << 12 | (second & 0x3F) << 6 | third & 0x3F
-                if characters[u(code)] != APART << ROLE_SHIFT | code:
-                    break
-                out[u(size - 1)], out[u(size)], out[u(size + 1)], out[u(size + 2)] = lead, second, third, SPACE
-                starts[u(count)], ends[u(count)], kinds[u(count)] = size - 1, size + 2, CHARACTERS
-                count, size, at = count + 1, size + 3, at + 3
         offsets[row + 1] = count
     return size + PADDING, count
+
+
+@apart
+def _fold_bytes(data: np.ndarray, byte_pairs: np.ndarray, folded: np.ndarray) -> None:
+    """Two at a time, which halves the work."""
+    for at in range(0, data.size - 1, 2):
+        pair = byte_pairs[u(data[u(at)]) | u(data[u(at) + u(1)]) << u(8)]
+        folded[u(at)], folded[u(at) + u(1)] = pair & 255, pair >> 8
+    if data.size:
+        folded[data.size - 1] = byte_pairs[data[data.size - 1]] & 255
+
+
+@borrowing
+def _ideographs_at(folded: np.ndarray, at: int, last: int) -> int:
+    """How many common ideographs follow one another from `at`, within one window.
+
+    They are U+4000 to U+9FFF, whose first bytes are E4 to E9, but for two rows of 64 that hold other characters too.
+    """
+    hexagrams = find_bytes(folded, at, 0xE4, 0xE4) & find_bytes(folded, at, 0xB7, 0xB7) >> u(1)
+    last_row = find_bytes(folded, at, 0xE9, 0xE9) & find_bytes(folded, at, 0xBF, 0xBF) >> u(1)
+    leads = find_bytes(folded, at, 0xE4, 0xE9) & ~hexagrams & ~last_row
+    return signed(u(min(trailing_zeros(~leads & EVERY_THIRD_BIT), last - at)) // u(IDEOGRAPH_BYTES))
+
+
+@borrowing
+def _write_ideographs(
+    starts: np.ndarray, ends: np.ndarray, kinds: np.ndarray, first: np.uint64, start: int, count: int
+) -> None:
+    """Loops of fixed length become a few vector operations. Later units overwrite what is written past `count`."""
+    for i in range(SPARE_UNITS):
+        starts[first + u(i)] = start + IDEOGRAPH_BYTES * i
+    for i in range(SPARE_UNITS):
+        ends[first + u(i)] = start + IDEOGRAPH_BYTES * (i + 1)
+    copy_block(kinds, first, _RUN_KINDS, SPARE_UNITS - count)
+    copy_block(kinds, first + u(COPIED), _RUN_KINDS, SPARE_UNITS - count + COPIED)
 
 
 @borrowing

@@ -9,6 +9,8 @@ from nbspark.text.characters import Alphabet
 from nbspark.text.scan import SPACE, WORDS, scan
 from nbspark.text.strings import Strings, frozen, offsets_from
 
+GRAM_BLOCK = 2 * COPIED  # n-grams that are copied at once; few runs of CJK are longer
+
 
 class Tokens(NamedTuple):
     """Document i has the strings from `offsets[i]` to `offsets[i + 1]`."""
@@ -31,9 +33,9 @@ class Units(NamedTuple):
     def of(cls, texts: Strings, alphabet: Alphabet) -> "Units":
         size = texts.data.size
         out = np.empty(2 * size + 2 * WINDOW, np.uint8)  # folding and spacing at most double a text
-        starts = np.empty(size, np.uint32)
-        ends = np.empty(size, np.uint32)
-        kinds = np.zeros(size, np.uint8)
+        starts = np.empty(size + WINDOW, np.uint32)
+        ends = np.empty(size + WINDOW, np.uint32)
+        kinds = np.zeros(size + WINDOW, np.uint8)
         offsets = np.zeros(texts.starts.size + 1, np.int64)
         folded = np.empty(size + 2 * WINDOW, np.uint8)
         used, count = scan(*texts, *alphabet, out, starts, ends, kinds, offsets, folded)
@@ -52,12 +54,13 @@ class Units(NamedTuple):
         if longest == 1:
             return self.tokens
         (data, starts, ends), offsets = self.tokens
-        gram_starts = np.empty(starts.size * longest + COPIED, np.uint32)
+        gram_starts = np.empty(starts.size * longest + GRAM_BLOCK, np.uint32)
         gram_ends = np.empty_like(gram_starts)
-        gram_offsets = np.zeros_like(offsets)
+        grams_before = np.empty(starts.size + 1, np.uint32)
         is_first = np.ones(starts.size + 1 + WINDOW, np.uint8)
         _mark_runs(starts, ends, offsets, self.kinds, is_first)
-        count = _ngrams(starts, ends, offsets, self.kinds, is_first, lengths, gram_starts, gram_ends, gram_offsets)
+        count = _ngrams(starts, ends, self.kinds, is_first, lengths, longest, gram_starts, gram_ends, grams_before)
+        gram_offsets = grams_before[offsets].astype(np.int64)
         return Tokens(Strings(data, gram_starts[:count], gram_ends[:count]), gram_offsets)
 
 
@@ -93,31 +96,35 @@ def _mark_runs(
 
 @kernel
 def _ngrams(
-    starts: np.ndarray, ends: np.ndarray, offsets: np.ndarray, kinds: np.ndarray, is_first: np.ndarray,
-    lengths: np.ndarray, gram_starts: np.ndarray, gram_ends: np.ndarray, gram_offsets: np.ndarray,
+    starts: np.ndarray, ends: np.ndarray, kinds: np.ndarray, is_first: np.ndarray, lengths: np.ndarray, longest: int,
+    gram_starts: np.ndarray, gram_ends: np.ndarray, grams_before: np.ndarray,
 ) -> int:  # fmt: skip
-    """Fill the last three arrays, a run at a time and its shortest n-grams first. Returns how many there are."""
-    count = 0
-    for row in range(offsets.size - 1):
-        first, end = offsets[row], offsets[row + 1]
-        while first < end:
-            kind = kinds[u(first)]
-            last = first + 1
-            while not find_bytes(is_first, last, 1, 1):
-                last += WINDOW
-            last += trailing_zeros(find_bytes(is_first, last, 1, 1))
-            shortest = min(lengths[kind, 0], last - first)  # a run that is too short is one token
-            for extra in range(shortest - 1, lengths[kind, 1]):
-                grams = max(last - first - extra, 0)
-                if first + extra + grams + COPIED <= starts.size:  # whole blocks spare a loop of unpredictable length
-                    for done in range(0, grams, COPIED):
-                        copy_block(gram_starts, count + done, starts, first + done)
-                        copy_block(gram_ends, count + done, ends, first + extra + done)
-                else:
-                    for i in range(grams):
-                        gram_starts[u(count + i)] = starts[u(first + i)]
-                        gram_ends[u(count + i)] = ends[u(first + extra + i)]
-                count += grams
-            first = last
-        gram_offsets[row + 1] = count
+    """Write the n-grams, a run at a time and its shortest first. Returns how many there are.
+
+    `grams_before` gets their number so far at the first unit of each run. Every run goes through the same steps, even
+    those that write nothing for it, because a branch on its kind or its length could not be predicted.
+    """
+    count = first = 0
+    while first < starts.size:
+        last = first + 1
+        while not find_bytes(is_first, last, 1, 1):
+            last += WINDOW
+        last += trailing_zeros(find_bytes(is_first, last, 1, 1))
+        grams_before[u(first)] = count
+        kind = kinds[u(first)]
+        shortest = min(lengths[kind, 0], last - first)  # a run that is too short is one token
+        for length in range(1, longest + 1):
+            grams = max(last - first - length + 1, 0) * ((shortest <= length) & (length <= lengths[kind, 1]))
+            if last + longest + GRAM_BLOCK <= starts.size:
+                for done in range(0, max(grams, 1), GRAM_BLOCK):
+                    for half in (done, done + COPIED):
+                        copy_block(gram_starts, count + half, starts, first + half)
+                        copy_block(gram_ends, count + half, ends, first + length - 1 + half)
+            else:  # too near the end to read whole blocks
+                for i in range(grams):
+                    gram_starts[u(count + i)] = starts[u(first + i)]
+                    gram_ends[u(count + i)] = ends[u(first + length - 1 + i)]
+            count += grams
+        first = last
+    grams_before[starts.size] = count
     return count

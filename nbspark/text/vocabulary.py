@@ -15,6 +15,7 @@ __all__ = ["UNKNOWN", "Bags", "Vocabulary"]
 
 SLOTS_PER_TERM = 1.6
 LARGE = 2**19  # terms, from which memory matters more than how often the table is built again
+SHORT = 100  # tokens, below which few of a document's terms repeat
 
 
 class Bags(NamedTuple):
@@ -72,8 +73,11 @@ class Vocabulary:
         """The number of each string, which is a new one if the string is new."""
         return self._numbers(strings, adding=True)
 
-    def bags(self, tokens: Tokens, adding: bool = False) -> Bags:
-        """Each document's distinct known terms, in the order of their first appearance, with their counts."""
+    def bags(self, tokens: Tokens, adding: bool = False, repeats: bool = False) -> Bags:
+        """Each document's distinct known terms, in the order of their first appearance, with their counts.
+
+        With `repeats`, a short document has an entry for every known token instead, which is quicker to make.
+        """
         numbers = self._numbers(tokens.strings, adding)
         if len(getattr(self._scratch, "seen", ())) < self._bounds.size:
             self._scratch.seen = np.zeros(self._bounds.size, np.uint32)
@@ -81,7 +85,7 @@ class Vocabulary:
         terms = np.empty(numbers.size + 1, np.uint32)
         counts = np.empty(numbers.size, np.uint32)
         lengths = np.empty(indptr.size - 1, np.int64)
-        _bag(numbers, tokens.offsets, self._scratch.seen, indptr, terms, counts, lengths)
+        _bag(numbers, tokens.offsets, SHORT * repeats, self._scratch.seen, indptr, terms, counts, lengths)
         return Bags(indptr, terms[: indptr[-1]], counts[: indptr[-1]], lengths)
 
     def _numbers(self, strings: Strings, adding: bool) -> np.ndarray:
@@ -120,12 +124,18 @@ class Vocabulary:
 
 @kernel
 def _bag(
-    numbers: np.ndarray, offsets: np.ndarray, seen: np.ndarray,
+    numbers: np.ndarray, offsets: np.ndarray, short: int, seen: np.ndarray,
     indptr: np.ndarray, terms: np.ndarray, counts: np.ndarray, lengths: np.ndarray,
 ) -> None:  # fmt: skip
     """Fill the last four arrays. `seen[term + 1]` counts the term in the present document, and is 0 between them."""
     size = 0
     for row in range(offsets.size - 1):
+        if offsets[row + 1] - offsets[row] < short:
+            for i in range(u(offsets[row]), u(offsets[row + 1])):
+                terms[u(size)], counts[u(size)] = numbers[i], 1
+                size += numbers[i] != UNKNOWN
+            indptr[row + 1], lengths[row] = size, size - indptr[row]
+            continue
         seen[0] = 1  # so that an unknown token never looks new
         for i in range(u(offsets[row]), u(offsets[row + 1])):
             prefetch(seen, numbers[min(i + u(2 * AHEAD), u(numbers.size - 1))] + 1)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from nbspark.model.linear import WeightMatrix
+from nbspark.model.linear import Linear
 from nbspark.model.refinement_terms import UNKNOWN, KeyTable, TermRules, bag_terms, is_phrase, spell_terms
 from nbspark.model.refinement_vectors import Matrix
 from nbspark.options.tokens import TokenSettings
@@ -82,8 +82,8 @@ def test_scores_match_a_dense_product(width):
     numbers = np.where(bags.indices < 20, UNKNOWN, bags.indices).astype(np.int32)
 
     matrix = Matrix.of_bags(bags.indptr.astype(np.int64), numbers, bags.data.astype(np.uint32), idf)
-    rows = WeightMatrix.of(weights.indptr.astype(np.int64), weights.indices.astype(np.uint32), weights.data, width, 99)
+    rows = Linear.of_pairs(weights.indptr.astype(np.int64), weights.indices.astype(np.uint32), weights.data, width)
 
     vectors = np.log1p(counts) * idf * (np.arange(200) >= 20)
     vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
-    np.testing.assert_allclose(rows.times(*matrix) + bias, vectors @ weights.toarray() + bias, atol=1e-5)
+    np.testing.assert_allclose(rows.scores(*matrix) + bias, vectors @ weights.toarray() + bias, atol=1e-5)
