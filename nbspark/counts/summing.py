@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nbspark.jit import AHEAD, kernel, prefetch, signed, trailing_zeros, u
+from nbspark.jit import AHEAD, kernel, prefetch, trailing_zeros, u
 
 COLUMNS = 3  # the counts that a pair has
 CLASS_BITS = 20  # a pair's key is term << CLASS_BITS | class
@@ -105,14 +105,6 @@ def sum_halves(classes: np.ndarray, values: np.ndarray, column: int, size: int) 
         sums[0, classes[pair]] += values[pair, column] >> 32
         sums[1, classes[pair]] += values[pair, column] & (2**32 - 1)
     return sums
-
-
-@kernel
-def prefix_rarity(totals: np.ndarray, hashes: np.ndarray) -> None:
-    """Shift six bits into the top of each hash, which are the larger the fewer binary digits its total has."""
-    for i in range(hashes.size):
-        rarity = 63 - signed(np.log2(max(totals[i], 1)))
-        hashes[i] = u(rarity) << u(58) | hashes[i] >> u(6)
 
 
 def group_by_remainder(hashes: np.ndarray, groups: int) -> tuple[np.ndarray, np.ndarray]:

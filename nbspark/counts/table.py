@@ -1,7 +1,6 @@
 """Exact counts for each term and class, held sparsely. They add and subtract, which all the rest relies on."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +12,6 @@ from nbspark.counts.summing import (
     COLUMNS,
     group_by_remainder,
     order_by_term,
-    prefix_rarity,
     sum_halves,
     sum_pairs,
     take_pairs,
@@ -78,12 +76,18 @@ class Counts:
         return cls.from_pairs(vocabulary.terms(), labels, keys, np.concatenate([part.values for part in parts]))
 
     @classmethod
-    def stacked(cls, parts: Sequence["Counts"]) -> "Counts":
+    def stacked(cls, parts: Iterable["Counts"]) -> "Counts":
         """The sum of counts that share no term and have the same labels."""
+        parts = list(parts)
+        indptr = np.zeros(sum(len(part.terms) for part in parts) + 1, np.int64)
+        at = 0
+        for part in parts:
+            np.add(part.indptr, indptr[at], out=indptr[at : at + part.indptr.size])
+            at += len(part.terms)
         return cls(
             pa.concat_arrays([part.terms for part in parts]),
             parts[0].labels,
-            offsets_from(np.concatenate([part.widths for part in parts])),
+            indptr,
             np.concatenate([part.classes for part in parts]),
             np.concatenate([part.values for part in parts]),
         )
@@ -144,18 +148,11 @@ class Counts:
         take_pairs(*self._pairs(), starts, indptr, classes, values)
         return indptr, classes, values
 
-    def commonest_first(self) -> "Counts":
-        """The terms in rough order of their counts. Those that scoring meets most then lie together in memory.
-
-        Ties go by hash, so a model's bytes do not depend on which worker met which term first.
-        """
-        keys = Strings.of(self.terms).hashes()
-        prefix_rarity(frozen(self.per_term(0)), keys)
-        rows = np.argsort(keys)
-        with ThreadPoolExecutor(1) as pool:  # the whole model is copied, while the other cores have nothing to do
-            terms = pool.submit(Strings.of(self.terms).take, rows)
-            pairs = self._pairs_of(rows)
-        return Counts(terms.result(), self.labels, *pairs)
+    def between(self, start: int, stop: int) -> "Counts":
+        """A view of the terms from `start` to `stop`."""
+        indptr = self.indptr[start : stop + 1]
+        pairs = slice(indptr[0], indptr[-1])
+        return Counts(self.terms[start:stop], self.labels, indptr - indptr[0], self.classes[pairs], self.values[pairs])
 
     def split(self, shards: int) -> Iterator[tuple[int, "Counts"]]:
         """Each shard that has terms, with its counts."""

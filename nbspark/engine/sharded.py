@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from nbspark.counts.by_class import by_class
+from nbspark.counts.ordering import commonest_first, interleaved
 from nbspark.counts.table import DOCUMENTS, OCCURRENCES, Counts, Keep
 from nbspark.engine.blocks import SCHEMA, TOKENS_MODULUS, Block, blocks_of
 from nbspark.engine.seam import Batches, Dataset, Engine
@@ -72,7 +73,8 @@ class ShardedCounts:
     def collect(self, classes: Classes, limit: int, keep: Keep | None = None, column: int | None = None) -> Counts:
         """All the terms, or those that `keep` lets through, provided that they need at most `limit` bytes.
 
-        With `column`, the other two counts are dropped shard by shard, so that they never take up memory together.
+        With `column`, the result is what a classifier holds: that one count, with the commonest terms first. That is
+        done shard by shard, so that the other two counts never take up memory together.
         """
         read = self._reader(classes)
         share = 2 * limit // self.shards + 2**22
@@ -93,14 +95,13 @@ class ShardedCounts:
             raise TooLargeError(
                 f"The terms need {size >> 20:,} MB in each worker, and the limit, --max-model-mb, is {limit >> 20:,}."
             )
-        blocks.sort(key=lambda block: block.shard)
-
-        def wanted_of(counts: Counts) -> Counts:
-            return counts if column is None else counts.column(column)
-
         unpack = partial(_already_by_class, classes) if keep else read
-        parts = in_threads(lambda block: wanted_of(unpack(block)), blocks)
-        return Counts.stacked([wanted_of(Counts.empty(classes.columns)), *parts])
+        empty = Counts.empty(classes.columns)
+        if column is None:
+            blocks.sort(key=lambda block: block.shard)
+            return Counts.stacked([empty, *in_threads(unpack, blocks)])
+        ordered = in_threads(lambda block: (block.shard, commonest_first(unpack(block).column(column))), blocks)
+        return Counts.stacked([empty.column(column), *interleaved(ordered)])
 
     def best(self, classes: Classes, limit: int, keep: Keep) -> Counts:
         """The terms that `keep` picks out of all of them.

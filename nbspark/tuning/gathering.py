@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Protocol
 
+from nbspark.counts.ordering import commonest_first
 from nbspark.counts.selection import frequent, in_use
 from nbspark.counts.table import Counts, Keep
 from nbspark.errors import InputError
@@ -25,7 +26,7 @@ class CountSource(Protocol):
         """That limit, in bytes."""
 
     def collect(self, keep: Keep | None = None, column: int | None = None) -> Counts:
-        """Every term, or those that `keep` passes in each shard; with all three counts, or with one column."""
+        """Every term, or those that `keep` passes in each shard; with all three counts, or one, commonest first."""
 
     def best(self, keep: Keep) -> Counts:
         """`keep` of all the terms, for a `keep` that picks a bounded number of them."""
@@ -53,7 +54,8 @@ def make_classifier(metadata: ModelMetadata, counts: Counts, refinement: Refinem
     """From gathered counts, and metadata in which every setting has a value."""
     classes = metadata.classes
     used = in_use(counts, classes.sizes, metadata.settings, classes.weight_unit)
-    return _classifier_of(metadata, used.column(variant_named(metadata.settings.variant).column), refinement)
+    column = used.column(variant_named(metadata.settings.variant).column)
+    return _classifier_of(metadata, commonest_first(column).counts, refinement)
 
 
 def _frequent_counts(
@@ -74,4 +76,4 @@ def _classifier_of(metadata: ModelMetadata, column: Counts, refinement: Refineme
         metadata = replace(metadata, refinement=refinement.summary())
     else:
         metadata = replace(metadata, refinement=None, refined_on=None)
-    return Classifier(metadata, column.commonest_first(), refinement)
+    return Classifier(metadata, column, refinement)

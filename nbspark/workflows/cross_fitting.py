@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from nbspark.counts.documents import Documents
 from nbspark.counts.near_copies import signatures
+from nbspark.counts.ordering import commonest_first
 from nbspark.counts.table import CLASS_BITS, DOCUMENTS, Counts
 from nbspark.engine.counting import PassSettings, count_documents
 from nbspark.engine.seam import Batches
@@ -55,7 +56,7 @@ def fit_folds(corpus: Corpus, metadata: ModelMetadata) -> FoldModels:
     for fold in range(folds):
         is_seen = (slots >= 0) & (slots // width != fold)
         others = Counts.from_pairs(counts.terms, classes.columns, keys[is_seen], counts.values[is_seen])
-        others = others.column(variant_named(metadata.settings.variant).column).commonest_first()
+        others = commonest_first(others.column(variant_named(metadata.settings.variant).column)).counts
         parts.append((replace(metadata, classes=_resized(classes, classes.sizes - sizes[fold])), others))
     return FoldModels(parts)
 

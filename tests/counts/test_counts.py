@@ -8,6 +8,7 @@ import reference
 
 from nbspark.counts import accumulator, large_document, tallying
 from nbspark.counts.accumulator import CountAccumulator
+from nbspark.counts.ordering import commonest_first, interleaved
 from nbspark.counts.packing import pack, unpack
 from nbspark.counts.table import DOCUMENTS, Counts
 from nbspark.errors import InputError
@@ -122,7 +123,17 @@ def test_counts_add_subtract_split_and_pack():
     assert as_dict(whole.minus(first)) == as_dict(second)
     parts = [unpack(pack(part)) for counts in (first, second) for _, part in counts.split(7)]
     assert as_dict(Counts.total(parts)) == as_dict(whole)
-    assert as_dict(whole.commonest_first()) == as_dict(whole)
+
+
+@pytest.mark.parametrize("shards", [1, 2, 16])
+def test_shards_put_in_order_apart_give_the_order_of_the_whole(shards):
+    whole = counted(ROWS).column(DOCUMENTS)
+    expected = commonest_first(whole).counts
+    parts = [(shard, commonest_first(part)) for shard, part in whole.split(shards)]
+    found = Counts.stacked(interleaved(reversed(parts)))
+    assert found.terms == expected.terms
+    assert as_dict(found) == as_dict(whole)
+    assert np.all(np.diff(np.floor(np.log2(found.per_term(0)))) <= 0)
 
 
 @pytest.mark.parametrize("renames", [{}, {"a": "z"}, {"a": "b"}], ids=str)
