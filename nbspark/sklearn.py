@@ -66,7 +66,7 @@ class NaiveBayesClassifier(ClassifierMixin, BaseEstimator):
         self.user_dict = user_dict
         self.max_model_mb = max_model_mb
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "NaiveBayesClassifier":
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> NaiveBayesClassifier:
         """`y` has a label for each text, or is a matrix of 0 and 1 with a column for each of several labels."""
         check_classification_targets(y)
         texts = _texts(X)

@@ -5,9 +5,10 @@ import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
 import pyarrow as pa
+lazy import pandas
 
 from nbspark.api.backend import NEEDS_SPARK, Backend, is_frame
 from nbspark.engine.local import LocalEngine
@@ -17,7 +18,7 @@ from nbspark.files.locations import Location, is_remote
 from nbspark.inputs.corpus import Corpus
 from nbspark.inputs.tables import is_table
 from nbspark.model.classifier import Classifier
-from nbspark.options.base import Group, Option, refuse_unknown
+from nbspark.options.base import Option, Options, refuse_unknown
 from nbspark.options.inputs import ColumnSettings, InputSettings
 from nbspark.options.outputs import OutputSettings
 from nbspark.options.tokens import TokenSettings
@@ -26,15 +27,13 @@ from nbspark.spark.detection import PATH_OPTIONS, SPARK_OPTIONS
 from nbspark.store.folder import Folder
 from nbspark.workflows.gate import Gate
 from nbspark.workflows.stored import open_folder
+lazy from nbspark.api.spark_backend import SparkBackend
+lazy from nbspark.spark.compat import DataFrame, SparkSession, active_session
+lazy from nbspark.spark.engine import SparkEngine
 
-if TYPE_CHECKING:
-    import pandas
-
-    from nbspark.spark.compat import DataFrame, SparkSession
-
-PathName: TypeAlias = str | os.PathLike[str]
-Docs: TypeAlias = "PathName | Iterable[PathName] | DataFrame | pandas.DataFrame | pa.Table"
-Session: TypeAlias = "SparkSession | Engine | None"  # the command line passes the engine that it has chosen
+type PathName = str | os.PathLike[str]
+type Docs = PathName | Iterable[PathName] | DataFrame | pandas.DataFrame | pa.Table
+type Session = SparkSession | Engine | None  # the command line passes the engine that it has chosen
 
 _INPUTS = ("docs", "validation", "gate")
 
@@ -61,7 +60,7 @@ class Call:
         self._prefers_spark = prefers_spark
         self._bad_rows = 0
 
-    def settings(self, group: type[Group]) -> Group:
+    def settings[Group: Options](self, group: type[Group]) -> Group:
         return group.among(self.given)
 
     def token_settings(self, corpus: Corpus) -> TokenSettings:
@@ -82,8 +81,6 @@ class Call:
         engine: Any = self.engine
         if engine.name != "spark":
             return Backend(engine, self.settings(OutputSettings))
-        from nbspark.api.spark_backend import SparkBackend
-
         return SparkBackend(engine, self.settings(OutputSettings), self.given.get("table"))
 
     @property
@@ -157,16 +154,12 @@ class Call:
 def _active_session() -> Any:
     if "pyspark.sql" not in sys.modules:  # then there is none, and pyspark may not even be installed
         return None
-    from nbspark.spark.compat import active_session
-
     return active_session()
 
 
 def _spark_engine(session: Any) -> Engine:
     if not hasattr(session, "createDataFrame"):
         raise InputError(f"spark= must be a SparkSession, not {type(session).__name__}.")
-    from nbspark.spark.engine import SparkEngine
-
     return SparkEngine(session)
 
 

@@ -1,7 +1,7 @@
 """The model as users hold it: a classifier that also knows Spark, and where its counts are."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from nbspark.api.backend import is_frame
 from nbspark.api.call import Call, PathName, Session
@@ -14,9 +14,8 @@ from nbspark.store.pending import pending_version
 from nbspark.workflows.counting import CountedCorpus
 from nbspark.workflows.results import StoredVersion
 from nbspark.workflows.stored import commit_classifier, copy_version
-
-if TYPE_CHECKING:
-    from nbspark.spark.compat import DataFrame, SparkSession
+lazy from nbspark.spark.compat import DataFrame, SparkSession
+lazy from nbspark.spark.scoring import register, transform
 
 
 class Model(Classifier):
@@ -33,7 +32,7 @@ class Model(Classifier):
         stored: StoredVersion | None = None,
         counted: CountedCorpus | None = None,
         run_summary: Mapping[str, Any] | None = None,
-    ) -> "Model":
+    ) -> Model:
         model = cls(*classifier.parts)
         model.stored = stored
         model._counts_origin = counted or stored
@@ -47,7 +46,7 @@ class Model(Classifier):
 
     def transform(
         self,
-        docs: "DataFrame",
+        docs: DataFrame,
         *,
         text_col: str | Sequence[str] = "text",
         top_labels: int | None = None,
@@ -55,19 +54,15 @@ class Model(Classifier):
         probabilities: bool = False,
         keep: str | Sequence[str] = (),
         prefix: str = "",
-    ) -> "DataFrame":
+    ) -> DataFrame:
         """The Spark DataFrame with the columns that `nbspark predict` adds. It is lazy, and works on streams."""
         options = dict(locals())
         if not is_frame(docs):
             raise InputError(f"transform takes a Spark DataFrame, not {type(docs).__name__}. For others, use predict.")
-        from nbspark.spark.scoring import transform
-
         return transform(self, docs, ColumnSettings.among(options), PredictSettings.among(options))
 
-    def register(self, spark: "SparkSession", name: str = "classify") -> None:
+    def register(self, spark: SparkSession, name: str = "classify") -> None:
         """Make `name(text)` give the prediction in Spark SQL."""
-        from nbspark.spark.scoring import register
-
         register(self, spark, name)
 
     @explained()

@@ -16,7 +16,7 @@ from nbspark.workflows import evaluating, predicting, stored
 @explained()
 def evaluate(
     model: Classifier | PathName,
-    docs: "Docs | None" = None,
+    docs: Docs | None = None,
     *,
     report: PathName | None = None,
     min_accuracy: float = 0.0,
@@ -39,7 +39,7 @@ def evaluate(
 @explained()
 def predict(
     model: Classifier | PathName,
-    docs: "Docs | None" = None,
+    docs: Docs | None = None,
     output: PathName | None = None,
     *,
     output_format: str | None = None,

@@ -5,7 +5,7 @@ table. `**reading` takes the keywords of `nbspark.read`.
 """
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
 
@@ -20,14 +20,13 @@ from nbspark.options.versions import LimitSettings
 from nbspark.spark.failures import explained
 from nbspark.workflows import auditing, ranking
 from nbspark.workflows.counting import counting
-
-if TYPE_CHECKING:
-    from nbspark.spark.compat import DataFrame, SparkSession
+lazy from nbspark.spark.compat import DataFrame, SparkSession
+lazy from nbspark.spark.reading import read as read_frame
 
 
 @explained()
 def count(
-    docs: "Docs | None" = None,
+    docs: Docs | None = None,
     *,
     tokenizer: str | None = None,
     ngrams: int | None = None,
@@ -47,7 +46,7 @@ def count(
 
 @explained()
 def rank(
-    docs: "Docs | None" = None,
+    docs: Docs | None = None,
     spark: Session = None,
     *,
     model: PathName | None = None,
@@ -72,7 +71,7 @@ def rank(
 
 @explained()
 def audit(
-    docs: "Docs | None" = None,
+    docs: Docs | None = None,
     *,
     top: int = 20,
     tokenizer: str | None = None,
@@ -89,13 +88,11 @@ def audit(
 
 
 @explained()
-def read(spark: "SparkSession", *paths: PathName | Iterable[PathName], **reading: Any) -> "DataFrame":
+def read(spark: SparkSession, *paths: PathName | Iterable[PathName], **reading: Any) -> DataFrame:
     """Read files, folders, globs or `table=` into a Spark DataFrame of `text`, `label` and the other columns."""
     if not hasattr(spark, "createDataFrame"):
         raise InputError(f"The first argument must be a SparkSession, not {type(spark).__name__}.")
-    from nbspark.spark.reading import read
-
-    return read(spark, *paths, **reading)
+    return read_frame(spark, *paths, **reading)
 
 
 def rank_terms(call: Call) -> tuple[pa.Table, Iterable[Location]]:

@@ -28,7 +28,7 @@ Priors = str | Mapping[Any, float]
 
 @explained()
 def train(
-    docs: "Docs | None" = None,
+    docs: Docs | None = None,
     model: PathName | None = None,
     *,
     variant: str | None = None,
@@ -54,7 +54,7 @@ def train(
     weight_col: str | None = None,
     label_sep: str | None = None,
     batch: str | None = None,
-    gate: "Docs | None" = None,
+    gate: Docs | None = None,
     max_drop: float | None = None,
     report: PathName | None = None,
     max_model_mb: int | None = None,
@@ -85,7 +85,7 @@ def train(
 
 @explained()
 def update(
-    docs: "Docs | None" = None,
+    docs: Docs | None = None,
     model: PathName | None = None,
     spark: Session = None,
     *,
@@ -94,7 +94,7 @@ def update(
     keep_last: int | None = None,
     allow_empty: bool = False,
     allow_new_labels: bool = False,
-    gate: "Docs | None" = None,
+    gate: Docs | None = None,
     max_drop: float | None = None,
     max_model_mb: int | None = None,
     **reading: Any,
@@ -123,7 +123,7 @@ def merge(
     *models: PathName | Sequence[PathName],
     model: PathName,
     allow_new_labels: bool = False,
-    gate: "Docs | None" = None,
+    gate: Docs | None = None,
     max_drop: float | None = None,
     max_model_mb: int | None = None,
     spark: Session = None,
@@ -145,7 +145,7 @@ def merge(
 def refit(
     model: PathName,
     version: int | None = None,
-    validation: "Docs | None" = None,
+    validation: Docs | None = None,
     spark: Session = None,
     *,
     variant: str | None = None,
@@ -161,7 +161,7 @@ def refit(
     positive: Any = None,
     min_precision: float | None = None,
     min_recall: float | None = None,
-    gate: "Docs | None" = None,
+    gate: Docs | None = None,
     max_drop: float | None = None,
     max_model_mb: int | None = None,
     **reading: Any,

@@ -11,7 +11,13 @@ import traceback
 from collections.abc import Sequence
 from typing import NamedTuple
 
+lazy import click
+
 from nbspark.errors import NbsparkError
+lazy from nbspark.cli.commands import nbspark
+lazy from nbspark.cli.submit import write_status
+lazy from nbspark.cli.terminal import plain
+lazy from nbspark.spark.failures import DISK_FULL, root_cause
 
 STATUS_FLAG = "--status-file"
 INTERRUPTED = 128 + signal.SIGINT
@@ -41,8 +47,6 @@ def job(command: str) -> None:
     arguments = sys.argv[1:]
     if arguments[:1] != [STATUS_FLAG] or len(arguments) < 2:
         return main([command, *arguments])
-    from nbspark.cli.submit import write_status
-
     outcome = run_command([command, *arguments[2:]])
     write_status(arguments[1], outcome)
     finish(outcome)
@@ -59,8 +63,6 @@ def run_command(arguments: Sequence[str]) -> Outcome:
 
 def outcome_of(error: BaseException) -> Outcome:
     """Status 2 is for what the user must mend, and 1 for what may pass, so that a scheduler knows when to retry."""
-    from nbspark.spark.failures import DISK_FULL, root_cause
-
     if isinstance(error, KeyboardInterrupt):
         return Outcome(INTERRUPTED, "Interrupted.")
     if isinstance(error, NbsparkError):
@@ -76,18 +78,12 @@ def outcome_of(error: BaseException) -> Outcome:
 
 def finish(outcome: Outcome) -> None:
     if outcome.message:
-        from nbspark.cli.terminal import plain
-
         print(f"Error: {plain(outcome.message)}", file=sys.stderr)
     if outcome.status:
         sys.exit(outcome.status)
 
 
 def _run_click(arguments: Sequence[str]) -> Outcome:
-    import click
-
-    from nbspark.cli.commands import nbspark
-
     try:
         with nbspark.make_context("nbspark", list(arguments)) as context:
             nbspark.invoke(context)

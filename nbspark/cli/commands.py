@@ -3,9 +3,10 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+lazy import pyarrow as pa
 
 import nbspark as api
 from nbspark.cli.flags import command
@@ -19,9 +20,9 @@ from nbspark.options.model import ModelSettings
 from nbspark.options.outputs import OutputSettings, PredictSettings
 from nbspark.options.tokens import TokenSettings
 from nbspark.options.versions import BatchSettings, GateSettings, LimitSettings, NewLabelSettings, UpdateSettings
-
-if TYPE_CHECKING:
-    import pyarrow as pa
+lazy from nbspark.api import tables
+lazy from nbspark.api.call import Call
+lazy from nbspark.outputs.values import as_json
 
 
 @dataclass(frozen=True)
@@ -181,9 +182,6 @@ def _make_version(run: Run, function: str, *arguments: Any) -> None:
 
 def _list_rows(run: Run, function: str, show: Callable[[list[dict[str, Any]], str | None], None]) -> None:
     keywords = run.keywords()
-    from nbspark.api import tables
-    from nbspark.api.call import Call
-
     call = Call(keywords | {"docs": run.inputs})
     output = keywords.get("output") or keywords.get("output_table")
     if output:
@@ -194,18 +192,16 @@ def _list_rows(run: Run, function: str, show: Callable[[list[dict[str, Any]], st
     run.finish(_printable_rows(rows), lambda found: show(found, output))
 
 
-def _printable_rows(table: "pa.Table") -> list[dict[str, Any]]:
+def _printable_rows(table: pa.Table) -> list[dict[str, Any]]:
     columns = [_printable_values(column) for column in table.columns]
     return [dict(zip(table.column_names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def _printable_values(column: "pa.ChunkedArray") -> list[Any]:
+def _printable_values(column: pa.ChunkedArray) -> list[Any]:
     """Python's values, or those of a JSON Lines output where Python or JSON cannot hold them, as with NaN."""
     try:
         values = column.to_pylist()
         json.dumps(values, allow_nan=False, default=str)
-    except (ValueError, OverflowError):
-        from nbspark.outputs.values import as_json
-
+    except ValueError, OverflowError:
         return [json.loads(text or "null") for chunk in column.chunks for text in as_json(chunk).to_pylist()]
     return values

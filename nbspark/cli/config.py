@@ -4,18 +4,13 @@ A top-level key serves every command that has it, a table such as [train] serves
 properties.
 """
 
-import sys
+import tomllib
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 from nbspark.errors import InputError
 from nbspark.options.base import TEXTS, refuse_unknown
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
 
 
 def read_config(path: str, command: str, keys: Mapping[str, Collection[str]]) -> dict[str, Any]:

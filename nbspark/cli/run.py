@@ -7,15 +7,22 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pyarrow as pa
 
 from nbspark.cli.terminal import progress_bar
 from nbspark.errors import InputError, QualityError
 from nbspark.options.base import TEXTS, Options, flag, option
 from nbspark.spark.detection import PATH_OPTIONS, means_spark
-
-if TYPE_CHECKING:
-    from nbspark.engine.seam import Engine
+lazy from nbspark.engine.local import LocalEngine
+lazy from nbspark.engine.seam import Engine
+lazy from nbspark.options.tokens import TokenSettings
+lazy from nbspark.spark.compat import runs_here
+lazy from nbspark.spark.engine import SparkEngine
+lazy from nbspark.spark.failures import explained
+lazy from nbspark.spark.session import session
+lazy from nbspark.text.tokenizer import Tokenizer
 
 Show = Callable[[Any], None]
 
@@ -58,7 +65,7 @@ class Run(ExitStack):
         return options | {"spark": self.engine}
 
     @cached_property
-    def engine(self) -> "Engine":
+    def engine(self) -> Engine:
         paths = [path for name in PATH_OPTIONS for path in TEXTS.checked(name, self.given.get(name, ()))]
         engine = self._start_spark() if means_spark(self.given, [*self._input_paths, *paths]) else _start_local()
         if sys.stderr.isatty() and not self.settings.verbose:
@@ -82,35 +89,25 @@ class Run(ExitStack):
                 self.finish(error.figures, show)
             raise
 
-    def _start_spark(self) -> "Engine":
-        from nbspark.spark.failures import explained
-        from nbspark.spark.session import session
-
+    def _start_spark(self) -> Engine:
         properties = self.settings.properties
         needs_catalog = "table" in self.given or "output_table" in self.given
         master = self.settings.master or properties.get("spark.master")
         with ThreadPoolExecutor(1) as meanwhile:
             meanwhile.submit(_load_kernels)
             spark = session(master, properties, hive=needs_catalog, verbose=self.settings.verbose)
-        from nbspark.spark.compat import runs_here
-        from nbspark.spark.engine import SparkEngine
-
         if not runs_here(spark):  # a local JVM ends with this process, which is quicker
             self.callback(spark.stop)
         self.enter_context(explained())
         return SparkEngine(spark)
 
 
-def _start_local() -> "Engine":
-    import pyarrow as pa
-
+def _start_local() -> Engine:
     # pyarrow imports pandas at its first conversion, which takes a third of a second, unless it finds none.
     hider = _PandasHider()
     sys.meta_path.insert(0, hider)
     pa.array([0])
     sys.meta_path.remove(hider)
-    from nbspark.engine.local import LocalEngine
-
     return LocalEngine()
 
 
@@ -122,7 +119,4 @@ class _PandasHider:
 
 def _load_kernels() -> None:
     """Half a second of loading that can pass while the JVM starts."""
-    from nbspark.options.tokens import TokenSettings
-    from nbspark.text.tokenizer import Tokenizer
-
     Tokenizer(TokenSettings()).tokenize("a")

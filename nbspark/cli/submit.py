@@ -38,7 +38,7 @@ class Submission:
     arguments: list[str]
 
     @classmethod
-    def parse(cls, given: Sequence[str]) -> "Submission":
+    def parse(cls, given: Sequence[str]) -> Submission:
         rest = list(given)
         options: list[str] = []
         from_file: dict[str, str] = {}

@@ -5,10 +5,13 @@ import threading
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from nbspark.engine.seam import Progress
+lazy from rich import progress as rich
+lazy from rich.cells import cell_len
+lazy from rich.console import Console
+
+lazy from nbspark.engine.seam import Progress
 
 _QUIET_SECONDS = 0.7
 _CONTROLS = ("Cc", "Cf", "Cs", "Zl", "Zp")
@@ -33,7 +36,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
     say("")
     for line in lines:
-        say("  ".join(map(_padded, line, widths, numeric)).rstrip())
+        say("  ".join(map(_padded, line, widths, numeric, strict=True)).rstrip())
 
 
 def _padded(cell: str, width: int, to_the_right: bool) -> str:
@@ -45,8 +48,6 @@ def _width(text: str) -> int:
     """Columns on screen. Loading rich takes a few hundredths of a second, so ASCII does without it."""
     if text.isascii():
         return len(text)
-    from rich.cells import cell_len
-
     return cell_len(text)
 
 
@@ -59,16 +60,13 @@ def _cell(value: Any) -> str:
 
 
 @contextmanager
-def progress_bar(progress: Callable[[], "Progress | None"]) -> Iterator[None]:
+def progress_bar(progress: Callable[[], Progress | None]) -> Iterator[None]:
     """Show the engine's progress on standard error. A short run ends before the bar is even loaded."""
     is_done = threading.Event()
 
     def follow() -> None:
         if is_done.wait(_QUIET_SECONDS):
             return
-        from rich import progress as rich
-        from rich.console import Console
-
         columns = rich.SpinnerColumn(), rich.TextColumn("{task.description}"), rich.BarColumn()
         console = Console(stderr=True)
         bar = rich.Progress(*columns, rich.TimeElapsedColumn(), console=console, transient=True, redirect_stdout=False)

@@ -36,7 +36,7 @@ class CorpusStats:
         return f"{self.hash_sum % 2**64:016x}"
 
     @classmethod
-    def total(cls, parts: Iterable["CorpusStats"]) -> "CorpusStats":
+    def total(cls, parts: Iterable[CorpusStats]) -> CorpusStats:
         whole = cls()
         for part in parts:
             whole.documents.update(part.documents)
@@ -117,7 +117,7 @@ class PartitionCounter:
         np.add.at(self._totals[:, 0], entries.spellings, entries.copies)
         np.add.at(self._totals[:, 1], entries.spellings, weights)
         if documents.weight_unit > 1:
-            refuse_too_heavy(self._totals[:, 1].sum())
+            refuse_too_heavy(int(self._totals[:, 1].sum()))
         self._stats.unlabelled += documents.unlabelled
         self._stats.weightless += documents.weightless
 

@@ -25,7 +25,7 @@ class Documents:
     weightless: int = 0  # and how many for a weight of 0
 
     @classmethod
-    def of(cls, batch: pa.RecordBatch, tokenizer: Tokenizer, label_type: LabelType) -> "Documents":
+    def of(cls, batch: pa.RecordBatch, tokenizer: Tokenizer, label_type: LabelType) -> Documents:
         """From a batch of `text`, `label` and perhaps `weight`. Rows with no label or no weight are left out."""
         labels = batch.column("label")
         is_list = pa.types.is_list(labels.type)

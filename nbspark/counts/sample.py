@@ -62,7 +62,7 @@ class Bounds:
         return ceilings
 
     @classmethod
-    def lowest(cls, several: Sequence["Bounds"]) -> "Bounds":
+    def lowest(cls, several: Sequence[Bounds]) -> Bounds:
         by_label: dict[str, int] = {}
         for bounds in several:
             for label in bounds.by_label:
@@ -80,11 +80,11 @@ class Sample:
     is_complete: bool = True  # if not, some partition sent too little: sample again, starting from `bounds`
 
     @classmethod
-    def empty(cls) -> "Sample":
+    def empty(cls) -> Sample:
         return cls(SCHEMA.empty_table())
 
     @classmethod
-    def total(cls, parts: Sequence["Sample"]) -> "Sample":
+    def total(cls, parts: Sequence[Sample]) -> Sample:
         """The sample of the whole corpus, from those of all its partitions."""
         parts = [part for part in parts if len(part.rows) or part.bounds.ceiling != NO_CEILING]
         if not parts:

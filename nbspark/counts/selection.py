@@ -32,7 +32,7 @@ class ContingencyTables(NamedTuple):
     @classmethod
     def against_rest(
         cls, inside: np.ndarray, everywhere: np.ndarray, sizes: np.ndarray, documents: float
-    ) -> "ContingencyTables":
+    ) -> ContingencyTables:
         """2 × 2 tables, for terms in `inside` of a class's `sizes` documents and in `everywhere` of all."""
         holding = np.column_stack([inside, everywhere - inside]).astype(np.float64)
         both_sizes = np.column_stack([sizes, documents - sizes]).astype(np.float64)

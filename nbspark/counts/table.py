@@ -42,7 +42,7 @@ class Counts:
     values: np.ndarray  # int64, pairs × COLUMNS, or pairs × 1 after `column`
 
     @classmethod
-    def from_pairs(cls, terms: pa.Array, labels: Sequence[str], keys: np.ndarray, values: np.ndarray) -> "Counts":
+    def from_pairs(cls, terms: pa.Array, labels: Sequence[str], keys: np.ndarray, values: np.ndarray) -> Counts:
         """Sum the values of equal keys (term << CLASS_BITS | class), and drop whatever comes to nothing."""
         keys = np.ascontiguousarray(keys, np.int64)
         values = np.ascontiguousarray(values, np.int64)
@@ -63,7 +63,7 @@ class Counts:
         return cls(terms, tuple(labels), indptr, classes[: indptr[-1]], sums[: indptr[-1]])
 
     @classmethod
-    def total(cls, parts: Sequence["Counts"]) -> "Counts":
+    def total(cls, parts: Sequence[Counts]) -> Counts:
         """The sum of counts that may share terms. Its labels are sorted, with ALL last."""
         labels = sorted({label for part in parts for label in part.labels}, key=lambda label: (label == ALL, label))
         index = _index(labels)
@@ -76,7 +76,7 @@ class Counts:
         return cls.from_pairs(vocabulary.terms(), labels, keys, np.concatenate([part.values for part in parts]))
 
     @classmethod
-    def stacked(cls, parts: Iterable["Counts"]) -> "Counts":
+    def stacked(cls, parts: Iterable[Counts]) -> Counts:
         """The sum of counts that share no term and have the same labels."""
         parts = list(parts)
         indptr = np.zeros(sum(len(part.terms) for part in parts) + 1, np.int64)
@@ -93,7 +93,7 @@ class Counts:
         )
 
     @classmethod
-    def empty(cls, labels: Sequence[str]) -> "Counts":
+    def empty(cls, labels: Sequence[str]) -> Counts:
         values = np.zeros((0, COLUMNS), np.int64)
         return cls(encoded([]), tuple(labels), np.zeros(1, np.int64), np.zeros(0, np.uint32), values)
 
@@ -133,10 +133,10 @@ class Counts:
         high, low = high + (low >> 32), low & (2**32 - 1)
         return (high << 32) + low if np.abs(high).sum() < 2**30 else high * 2.0**32 + low
 
-    def column(self, column: int) -> "Counts":
+    def column(self, column: int) -> Counts:
         return replace(self, values=np.ascontiguousarray(self.values[:, column : column + 1]))
 
-    def take(self, rows: np.ndarray) -> "Counts":
+    def take(self, rows: np.ndarray) -> Counts:
         return Counts(Strings.of(self.terms).take(rows), self.labels, *self._pairs_of(rows))
 
     def _pairs_of(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -148,13 +148,13 @@ class Counts:
         take_pairs(*self._pairs(), starts, indptr, classes, values)
         return indptr, classes, values
 
-    def between(self, start: int, stop: int) -> "Counts":
+    def between(self, start: int, stop: int) -> Counts:
         """A view of the terms from `start` to `stop`."""
         indptr = self.indptr[start : stop + 1]
         pairs = slice(indptr[0], indptr[-1])
         return Counts(self.terms[start:stop], self.labels, indptr - indptr[0], self.classes[pairs], self.values[pairs])
 
-    def split(self, shards: int) -> Iterator[tuple[int, "Counts"]]:
+    def split(self, shards: int) -> Iterator[tuple[int, Counts]]:
         """Each shard that has terms, with its counts."""
         rows, bounds = order_by_shard(self.terms, shards)
         spellings = Strings.of(self.terms)
@@ -162,7 +162,7 @@ class Counts:
             own = rows[bounds[shard] : bounds[shard + 1]]
             yield shard, Counts(spellings.take(own), self.labels, *self._pairs_of(own))
 
-    def relabelled(self, labels: Sequence[str], renames: Mapping[str, str]) -> "Counts":
+    def relabelled(self, labels: Sequence[str], renames: Mapping[str, str]) -> Counts:
         """The same counts under another list of labels. Spellings that are renamed alike become one class."""
         named = replace(self, labels=tuple(renames.get(label, label) for label in self.labels))
         if named.labels == tuple(labels):
@@ -172,7 +172,7 @@ class Counts:
             return replace(self, labels=tuple(labels), classes=places[self.classes])
         return Counts.from_pairs(self.terms, labels, self._keys(np.arange(len(self.terms)), places), self.values)
 
-    def minus(self, part: "Counts") -> "Counts":
+    def minus(self, part: Counts) -> Counts:
         """These counts without some documents that they hold. The part's other terms are ignored."""
         found = Vocabulary.of(part.terms).find(Strings.of(self.terms))
         rows = np.flatnonzero(found >= 0)

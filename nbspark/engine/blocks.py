@@ -25,13 +25,13 @@ class Block(NamedTuple):
     content: pa.Buffer | None
 
     @classmethod
-    def of(cls, shard: int, counts: Counts) -> "Block":
+    def of(cls, shard: int, counts: Counts) -> Block:
         content = pa.py_buffer(pack(counts))
         tokens = int(counts.values[:, OCCURRENCES].sum()) % TOKENS_MODULUS
         return cls(shard, tokens, counts.footprint, zlib.crc32(content, shard), content)
 
     @classmethod
-    def other(cls, shard: int, content: bytes) -> "Block":
+    def other(cls, shard: int, content: bytes) -> Block:
         """Something that is not counts, to ride through the same shuffle."""
         return cls(shard, 0, 0, None, pa.py_buffer(content))
 

@@ -21,7 +21,6 @@ from nbspark.engine.seam import (
     NumberedStep,
     Progress,
     Split,
-    Value,
 )
 from nbspark.engine.spill import SpillingStore
 from nbspark.engine.threads import Job, Partition, map_ahead, share_out
@@ -74,7 +73,7 @@ class LocalEngine(Engine):
         partitions: list[Partition] = [partial(_read_blocks, folder / entry.name, schema) for entry in entries]
         return LocalDataset(self, schema, len(partitions), sum(entry.size for entry in entries), lambda _: partitions)
 
-    def share(self, value: Value) -> Callable[[], Value]:
+    def share[Value](self, value: Value) -> Callable[[], Value]:
         return lambda: value
 
     def courier(self) -> Courier:
@@ -180,7 +179,7 @@ class LocalDataset(Dataset):
     def collect(self) -> list[pa.RecordBatch]:
         return [batch for batches in self._run(lambda _, batches: list(batches)) for batch in batches]
 
-    def _run(self, consume: Callable[[int, Batches], Value]) -> list[Value]:
+    def _run[Value](self, consume: Callable[[int, Batches], Value]) -> list[Value]:
         job = Job(self.engine.parallelism)
         return job.run(self.plan(job), consume)
 

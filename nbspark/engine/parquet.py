@@ -6,21 +6,16 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+lazy from pyarrow import parquet
 
 
 def open_parquet(stream: Any, **options: Any) -> Any:
-    """A damaged page is an error where the file has checksums, which pyarrow can verify from version 15 on."""
-    from pyarrow import parquet  # slow to import
-
-    if pa.cpp_version_info.major >= 15:
-        options["page_checksum_verification"] = True
-    return parquet.ParquetFile(stream, **options)
+    """A damaged page is an error where the file has checksums."""
+    return parquet.ParquetFile(stream, page_checksum_verification=True, **options)
 
 
 def write_blocks(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
     """The file appears only once it is whole, so a task that Spark runs twice does no harm."""
-    from pyarrow import parquet
-
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex}")
     plain = {"compression": "none", "use_dictionary": False, "write_statistics": False}  # blocks are compressed

@@ -8,14 +8,13 @@ import os
 import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from nbspark.engine.parquet import write_blocks
 from nbspark.files.locations import Location
 
-Value = TypeVar("Value")
 Batches = Iterable[pa.RecordBatch]
 Step = Callable[[Batches], Iterator[pa.RecordBatch]]
 BatchFunction = Callable[[pa.RecordBatch], pa.RecordBatch]
@@ -76,15 +75,15 @@ class Engine(ABC):
         """The file or folder that a path names on this engine."""
 
     @abstractmethod
-    def scan(self, splits: Sequence[Split], schema: pa.Schema) -> "Dataset":
+    def scan(self, splits: Sequence[Split], schema: pa.Schema) -> Dataset:
         """A partition for each split, in order."""
 
     @abstractmethod
-    def read(self, folder: Location, schema: pa.Schema) -> "Dataset":
+    def read(self, folder: Location, schema: pa.Schema) -> Dataset:
         """The rows that `Dataset.write` left in a folder."""
 
     @abstractmethod
-    def share(self, value: Value) -> Callable[[], Value]:
+    def share[Value](self, value: Value) -> Callable[[], Value]:
         """A getter that steps can call. The value is sent to each worker, and unpickled there, only once."""
 
     def courier(self) -> Courier:
@@ -100,33 +99,33 @@ class Dataset(ABC):
     input_size: int  # roughly how many bytes of input the rows come from; 0 where that is not known
 
     @abstractmethod
-    def map_numbered(self, step: NumberedStep, schema: pa.Schema) -> "Dataset":
+    def map_numbered(self, step: NumberedStep, schema: pa.Schema) -> Dataset:
         """Run the step on each partition, with the partition's number. Consecutive steps run in the same task."""
 
     @abstractmethod
-    def pooled(self) -> "Dataset":
+    def pooled(self) -> Dataset:
         """The same batches in any order, in about as few partitions as keep every worker busy.
 
         The steps so far still see one of the old partitions at a time.
         """
 
     @abstractmethod
-    def group_by(self, key: str, groups: int) -> "Dataset":
+    def group_by(self, key: str, groups: int) -> Dataset:
         """Bring together the rows with the same `key`, a whole number from 0 to `groups` - 1.
 
         Each key's rows are consecutive in one partition. Memory stays bounded however many there are.
         """
 
     @abstractmethod
-    def union(self, others: Sequence["Dataset"]) -> "Dataset":
+    def union(self, others: Sequence[Dataset]) -> Dataset:
         """This dataset's partitions, and then those of the others, which have the same schema."""
 
     @abstractmethod
-    def between(self, key: str, start: int, stop: int) -> "Dataset":
+    def between(self, key: str, start: int, stop: int) -> Dataset:
         """The rows with start <= key < stop."""
 
     @abstractmethod
-    def cached(self) -> "Dataset":
+    def cached(self) -> Dataset:
         """The same rows, computed only once. Call `release` on the result to free them."""
 
     @abstractmethod
@@ -134,7 +133,7 @@ class Dataset(ABC):
         """Free what `cached` holds."""
 
     @abstractmethod
-    def detached(self) -> "Dataset":
+    def detached(self) -> Dataset:
         """Compute the rows now, and hold them with no way back to their source until the result is dropped."""
 
     @abstractmethod
@@ -152,14 +151,16 @@ class Dataset(ABC):
 
         self.pooled().map_numbered(write_part, schema).collect()
 
-    def map(self, step: Step, schema: pa.Schema) -> "Dataset":
+    def map(self, step: Step, schema: pa.Schema) -> Dataset:
         return self.map_numbered(lambda _, batches: step(batches), schema)
 
-    def map_batches(self, function: BatchFunction, schema: pa.Schema) -> "Dataset":
+    def map_batches(self, function: BatchFunction, schema: pa.Schema) -> Dataset:
         """Apply a function to each batch, in order. The engine may work on several batches of a partition at once."""
         return self.map(lambda batches: map(function, batches), schema)
 
-    def reduce(self, summarize: Callable[[Batches], Value], combine: Callable[[Iterable[Value]], Value]) -> Value:
+    def reduce[Value](
+        self, summarize: Callable[[Batches], Value], combine: Callable[[Iterable[Value]], Value]
+    ) -> Value:
         """Summarize each partition as one Python object, and combine those. `combine` also takes an empty list."""
 
         def summarize_partition(batches: Batches) -> Iterator[pa.RecordBatch]:

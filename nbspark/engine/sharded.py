@@ -55,7 +55,7 @@ class ShardedCounts:
     renames: Mapping[str, str] = field(default_factory=dict)  # only format 1 has them; see `Table`
 
     @classmethod
-    def read(cls, engine: Engine, folder: Folder, table: Table) -> "ShardedCounts":
+    def read(cls, engine: Engine, folder: Folder, table: Table) -> ShardedCounts:
         blocks = engine.read(folder.root / table.path, SCHEMA)
         return cls(blocks, table.shards, table.tokens, table.weight_unit, table.renames)
 
@@ -66,7 +66,7 @@ class ShardedCounts:
             raise _lost_blocks()
         return Table(path, size, self.shards, self.tokens, weight_unit=self.weight_unit)
 
-    def detached(self) -> "ShardedCounts":
+    def detached(self) -> ShardedCounts:
         """Held for as long as something refers to the result, so that the corpus is never read again."""
         return replace(self, blocks=self.blocks.detached())
 

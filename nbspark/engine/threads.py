@@ -4,13 +4,11 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, Future, ThreadPoolExecutor, wait
-from typing import TypeVar
 
 import pyarrow as pa
 
 from nbspark.engine.seam import Batches, BatchFunction
 
-Result = TypeVar("Result")
 Partition = Callable[[], Batches]
 
 
@@ -21,7 +19,7 @@ class Job:
         self.threads = threads
         self._is_stopped = False
 
-    def run(self, partitions: Sequence[Partition], consume: Callable[[int, Batches], Result]) -> list[Result]:
+    def run[Result](self, partitions: Sequence[Partition], consume: Callable[[int, Batches], Result]) -> list[Result]:
         """What `consume` makes of each partition's number and batches, in order."""
 
         def run_one(number: int) -> Result:
@@ -58,7 +56,7 @@ def share_out(partitions: Sequence[Partition], workers: int) -> list[Partition]:
     started: list[_SharedStream] = []
     lock = threading.Lock()
 
-    def next_stream() -> "_SharedStream | None":
+    def next_stream() -> _SharedStream | None:
         with lock:
             started[:] = [stream for stream in started if not stream.is_finished]
             if waiting:

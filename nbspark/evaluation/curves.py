@@ -38,7 +38,7 @@ class Probabilities(NamedTuple):
         return records
 
     @classmethod
-    def from_records(cls, data: bytes | np.ndarray, classes: int) -> "Probabilities":
+    def from_records(cls, data: bytes | np.ndarray, classes: int) -> Probabilities:
         records = np.frombuffer(data, _record_type(classes))
         return cls(*(records[name].copy() for name in cls._fields))
 
@@ -121,7 +121,7 @@ class ThresholdSample:
         entries["probability"] = block.values[rows, labels]
         self._offer(entries)
 
-    def merge(self, other: "ThresholdSample") -> None:
+    def merge(self, other: ThresholdSample) -> None:
         self._offer(np.concatenate(other._parts))
 
     def thresholds(self) -> Thresholds:

@@ -23,7 +23,7 @@ class ClassTotals(NamedTuple):
     hits: np.ndarray
 
     @classmethod
-    def of(cls, truth: np.ndarray, decisions: np.ndarray, weights: np.ndarray, classes: int = 0) -> "ClassTotals":
+    def of(cls, truth: np.ndarray, decisions: np.ndarray, weights: np.ndarray, classes: int = 0) -> ClassTotals:
         return _totals_by_weights(truth, decisions, classes)(weights)
 
     @property
@@ -43,7 +43,7 @@ class ClassTotals(NamedTuple):
         is_used = self.support + self.predicted > 0
         return float(rates[is_used].mean()) if is_used.any() else 0.0
 
-    def pooled(self) -> "ClassTotals":
+    def pooled(self) -> ClassTotals:
         """All the classes as one, whose rates are the micro averages."""
         return ClassTotals(*(totals.sum(keepdims=True) for totals in self))
 

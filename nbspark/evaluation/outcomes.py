@@ -28,7 +28,7 @@ class Labels(NamedTuple):
     spellings: list[str]
 
     @classmethod
-    def of(cls, lists: pa.ListArray, classes: Classes, label_type: LabelType) -> "Labels":
+    def of(cls, lists: pa.ListArray, classes: Classes, label_type: LabelType) -> Labels:
         encoded = lists.flatten().dictionary_encode()
         spellings = encoded.dictionary.to_pylist()
         codes = encoded.indices.to_numpy()
@@ -54,7 +54,7 @@ class Outcomes:
     @classmethod
     def of(
         cls, classifier: Classifier, documents: Documents, label_type: LabelType, origins: pa.Array | None = None
-    ) -> "Outcomes":
+    ) -> Outcomes:
         """Score documents, of which there must be at least one."""
         labels = Labels.of(documents.labels, classifier.metadata.classes, label_type)
         if not classifier.is_multilabel and not np.array_equal(labels.rows, np.arange(len(documents.texts))):

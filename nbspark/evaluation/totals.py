@@ -48,7 +48,7 @@ class EvaluationTotals:
         if self.keeps_mistakes:
             self.mistakes = worst_mistakes(self.mistakes + find_mistakes(outcomes))
 
-    def merge(self, other: "EvaluationTotals") -> None:
+    def merge(self, other: EvaluationTotals) -> None:
         self.documents += other.documents
         self.unlabelled += other.unlabelled
         self.right += other.right
@@ -73,7 +73,7 @@ class EvaluationTotals:
         cells, cell_of_row = np.unique(cells, return_inverse=True)
         for cell, weight in zip(cells.tolist(), np.bincount(cell_of_row, weights).tolist(), strict=True):
             code, prediction = divmod(cell, classes)
-            self.confusion[labels.spellings[code], prediction] += weight
+            self.confusion[labels.spellings[code], prediction] += weight  # type: ignore[assignment]
 
     def _add_several_labels(self, outcomes: Outcomes) -> None:
         self.by_class += metrics.ClassTotals.of(outcomes.has_class, outcomes.decisions, outcomes.weights)

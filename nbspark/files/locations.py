@@ -47,7 +47,7 @@ class Location(ABC):
         return f"{type(self).__name__}({str(self)!r})"
 
     @abstractmethod
-    def __truediv__(self, name: str) -> "Location": ...
+    def __truediv__(self, name: str) -> Location: ...
 
     @property
     def name(self) -> str:
@@ -55,14 +55,14 @@ class Location(ABC):
 
     @property
     @abstractmethod
-    def parent(self) -> "Location":
+    def parent(self) -> Location:
         """The folder that holds this. A root is its own parent."""
 
-    def resolved(self) -> "Location":
+    def resolved(self) -> Location:
         """The same place, with every link followed."""
         return self
 
-    def is_within(self, other: "Location") -> bool:
+    def is_within(self, other: Location) -> bool:
         """Whether this is `other` or lies below it, by their names. Links are not followed."""
         return f"{self.uri}/".startswith(other.uri.rstrip("/") + "/")
 
@@ -113,10 +113,10 @@ class Location(ABC):
         """Create the folder and those above it, unless they exist."""
 
     @abstractmethod
-    def rename(self, target: "Location") -> None:
+    def rename(self, target: Location) -> None:
         """Move this file or folder to a free name, in a folder that exists on the same file system."""
 
-    def replace(self, target: "Location") -> None:
+    def replace(self, target: Location) -> None:
         """Move this file or folder over `target`. The old one waits aside, and is put back if the move fails."""
         swap(self, target, hidden_beside(target, "old"))
 
@@ -135,14 +135,14 @@ class LocalPath(Location):
         self.path = self.local_path = path
         self.uri = f"file:{path.as_posix()}"
 
-    def __truediv__(self, name: str) -> "LocalPath":
+    def __truediv__(self, name: str) -> LocalPath:
         return LocalPath(self.path / name)
 
     @property
-    def parent(self) -> "LocalPath":
+    def parent(self) -> LocalPath:
         return LocalPath(self.path.parent)
 
-    def resolved(self) -> "LocalPath":
+    def resolved(self) -> LocalPath:
         return LocalPath(Path(os.path.realpath(self.path)))
 
     def exists(self) -> bool:
@@ -160,7 +160,7 @@ class LocalPath(Location):
     def names(self) -> list[str]:
         try:
             return os.listdir(self.path)
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return []
 
     def entries(self) -> list[Entry]:

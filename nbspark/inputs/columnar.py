@@ -7,14 +7,12 @@ from contextlib import contextmanager
 from typing import Any
 
 import pyarrow as pa
+lazy from pyarrow import orc
 
 from nbspark.errors import InputError, printable
 from nbspark.inputs.columns import find_path, unique_names
 from nbspark.inputs.compression import is_damage, seekable
 from nbspark.inputs.sources import Parsed, Reader, ReadOptions, Source, batch_rows
-from nbspark.inputs.widening import widen, with_leaves
-
-_CHECKS_ORC_TIMES = 27  # this version of pyarrow is known to refuse a time that it cannot hold
 
 
 def unlabelled_number(schema: pa.Schema, label_col: str) -> int | None:
@@ -22,7 +20,7 @@ def unlabelled_number(schema: pa.Schema, label_col: str) -> int | None:
     try:
         features = json.loads((schema.metadata or {})[b"huggingface"])["info"]["features"]
         return -1 if features[find_path(schema, label_col, "")[0]]["_type"] == "ClassLabel" else None
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         return None
 
 
@@ -72,8 +70,6 @@ def runs_of(count: int, source: Source, size: int) -> Sequence[range]:
 
 
 def _orc_file(stream: Any) -> Any:
-    from pyarrow import orc
-
     return orc.ORCFile(stream)
 
 
@@ -89,20 +85,7 @@ def _read_orc(source: Source, request: ReadOptions, schema: pa.Schema | None) ->
         can_select = schema is None and "." not in "".join(required)  # ORC would take a dot for nesting
         columns = required if can_select else None
         for stripe in range(file.nstripes) if source.part is None else source.part:
-            batch = file.read_stripe(stripe, columns)
-            if pa.cpp_version_info.major < _CHECKS_ORC_TIMES:
-                _refuse_nanoseconds(batch)
-            yield from _in_batches(batch, request)
-
-
-def _refuse_nanoseconds(batch: pa.RecordBatch) -> None:
-    """Older pyarrow wraps a time outside its range around, and stray nanoseconds are the only trace of that."""
-
-    def in_microseconds(kind: pa.DataType) -> pa.DataType:
-        return pa.timestamp("us", kind.tz) if pa.types.is_timestamp(kind) else kind
-
-    for field, values in zip(batch.schema, batch.columns, strict=True):
-        widen(values, with_leaves(field.type, in_microseconds), field.name)
+            yield from _in_batches(file.read_stripe(stripe, columns), request)
 
 
 def _orc_parts(source: Source, request: ReadOptions, size: int) -> Sequence[range]:

@@ -24,7 +24,7 @@ class Block(NamedTuple):
     content: bytes
     offset: int  # how many bytes of the decoded file come before it
 
-    def after(self, count: int) -> "Block":
+    def after(self, count: int) -> Block:
         return Block(self.content[count:], self.offset + count)
 
 

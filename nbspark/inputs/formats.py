@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import TypeVar
 
 from nbspark.errors import InputError, printable, shown
 from nbspark.files.locations import is_remote
@@ -13,8 +12,6 @@ from nbspark.inputs.columns import header_key
 from nbspark.inputs.compression import COMPRESSED_SUFFIX, content_name, unpacked
 from nbspark.inputs.decoding import top_lines
 from nbspark.inputs.sources import Reader, ReadOptions, Source
-
-Result = TypeVar("Result")
 
 READERS: dict[str, Reader] = {
     "csv": delimited.READER,
@@ -63,7 +60,7 @@ _OTHER_FORMATS = {
 _REMOTE_THREADS = 16
 
 
-def look_at_each(look: Callable[[Source], Result], sources: Sequence[Source]) -> list[Result]:
+def look_at_each[Result](look: Callable[[Source], Result], sources: Sequence[Source]) -> list[Result]:
     """Remote files are looked at side by side, because nearly all the time goes in waiting."""
     if not any(is_remote(source.name) for source in sources):
         return [look(source) for source in sources]

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy from pyarrow import json as arrow_json
 
 from nbspark.errors import InputError, listed, printable
 from nbspark.inputs.columns import ColumnPath, already_in_input, field_at, find_path, header_key, path_to, values_of
@@ -38,8 +39,6 @@ class WantedFields:
 
     def parse_quickly(self, block: Block, starts: np.ndarray, ends: np.ndarray) -> pa.RecordBatch | None:
         """None unless each line is one valid object, whose fields have the expected types."""
-        from pyarrow import json as arrow_json
-
         data = as_array(block.content)
         if not len(starts) or (data[starts] != ord("{")).any() or (data[ends - 1] != ord("}")).any():
             return None

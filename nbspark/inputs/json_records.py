@@ -125,7 +125,7 @@ def _infer_schema(found: Records, source: Source, request: ReadOptions, *, stops
         return None
     check_spellings(fields, request.settings.flags(), path)
     names = unique_names([field.name for field in fields.values()])
-    schema = pa.schema(map(pa.Field.with_name, fields.values(), names), {_KEYS: json.dumps(list(fields))})
+    schema = pa.schema(map(pa.Field.with_name, fields.values(), names, strict=True), {_KEYS: json.dumps(list(fields))})
     for name, flag in required.items():
         if pa.types.is_struct(field_at(schema, find_path(schema, name, flag, path)).type):
             raise InputError(

@@ -52,7 +52,7 @@ def array_of(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
     """The values must suit the type, except that any value can be text, and is then written as JSON."""
     try:
         return pa.array(values, kind)
-    except (pa.ArrowException, UnicodeEncodeError, OverflowError):
+    except pa.ArrowException, UnicodeEncodeError, OverflowError:
         return pa.array([_conformed(value, kind) for value in values], kind)
 
 

@@ -54,7 +54,7 @@ class Listing:
     _outside_tables: set[Location] = field(default_factory=set)
 
     @classmethod
-    def of(cls, paths: Sequence[str], locate: Callable[[str], Location]) -> "Listing":
+    def of(cls, paths: Sequence[str], locate: Callable[[str], Location]) -> Listing:
         listing = cls()
         for path in paths:
             matches = expand(path, locate, listing._admits)

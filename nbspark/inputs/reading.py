@@ -4,7 +4,7 @@ import pickle
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import TypeVar
+from typing import Self
 
 import pyarrow as pa
 
@@ -25,15 +25,13 @@ from nbspark.inputs.schemas import full_schema, path_schema, wanted_schema
 from nbspark.inputs.sources import SPLIT_BYTES, ReadOptions, Source
 from nbspark.options.inputs import ColumnSettings, InputSettings
 
-Files = TypeVar("Files", bound="FileCorpus")
-
 MIN_SPLIT_BYTES = 2**22
 _BYTES_PER_OPEN = 2**15  # what opening a file costs, in bytes parsed
 _MAX_SURVEYED_HERE = 2**24  # bytes, below which a job costs more than it saves
 _SURVEYED_IN_FULL = (*JSON_FORMATS, "fasttext")
 
 
-def read_files(engine: Engine, paths: Sequence[str], settings: InputSettings, *, labelled: bool) -> "FileCorpus":
+def read_files(engine: Engine, paths: Sequence[str], settings: InputSettings, *, labelled: bool) -> FileCorpus:
     """The files, folders and globs of `paths`, which the engine's workers must be able to open."""
     if settings.table is not None or settings.where is not None:
         raise InputError("--table and --where need Spark. Set --master, or pass spark=nbspark.session().")
@@ -52,7 +50,7 @@ class FileCorpus(Corpus):
         super().__init__(engine, self._layout())
 
     @classmethod
-    def at(cls: type[Files], engine: Engine, paths: Sequence[str], request: ReadOptions) -> Files:
+    def at(cls, engine: Engine, paths: Sequence[str], request: ReadOptions) -> Self:
         if not paths:
             raise InputError("Give an input path or --table.")
         with access_explained(", ".join(paths)):

@@ -72,7 +72,7 @@ def with_shared_types(own: pa.Schema, full: pa.Schema, settings: InputSettings) 
 
 
 def _renamed(schema: pa.Schema, settings: InputSettings) -> pa.Schema:
-    return pa.schema(map(pa.Field.with_name, schema, own_names(schema.names, settings)))
+    return pa.schema(map(pa.Field.with_name, schema, own_names(schema.names, settings), strict=True))
 
 
 def _without_metadata(field: pa.Field) -> pa.Field:

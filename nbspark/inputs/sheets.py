@@ -16,6 +16,7 @@ from nbspark.inputs.sources import BadRow, Parsed, Reader, ReadOptions, Source, 
 
 MAX_WORKBOOK_BYTES = 2**30  # once unpacked
 _BATCH_ROWS = 2000
+_ODS_CONTENT = "content.xml"
 _ODS_CELL_MERGED_DOWN = re.compile(rb'number-rows-spanned="(?!1")')
 
 
@@ -70,14 +71,18 @@ def _load_sheets(source: Source, wanted: str | None) -> list[Any]:
     with seekable(source) as stream:
         content = BytesIO(stream.read())
     try:
+        is_ods = False
         if zipfile.is_zipfile(content):
-            _check_archive(zipfile.ZipFile(content), path)
+            archive = zipfile.ZipFile(content)
+            is_ods = _ODS_CONTENT in archive.namelist()
+            _check_archive(archive, path)
         content.seek(0)
         book = calamine.CalamineWorkbook.from_filelike(content)
         if wanted is not None and wanted not in book.sheet_names:
             names = listed(map(repr, book.sheet_names))
             raise InputError(f"{path} has no sheet {wanted!r}, only {names}. Set --sheet.")
-        return [book.get_sheet_by_name(name) for name in book.sheet_names if wanted in (None, name)]
+        chosen = [name for name in book.sheet_names if wanted in (None, name)]
+        return [book.get_sheet_by_name(name, load_merged_cells=not is_ods) for name in chosen]
     except (calamine.CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
             f"{path} is not a readable workbook ({str(error)!r}). Save it again, or set --format."
@@ -88,7 +93,7 @@ def _check_archive(archive: zipfile.ZipFile, path: str) -> None:
     """Refuse a workbook that is too large, or an .ods whose merged cells calamine would read as blanks."""
     if sum(member.file_size for member in archive.infolist() if member.filename.endswith(".xml")) > MAX_WORKBOOK_BYTES:
         raise InputError(f"{path} expands to over {MAX_WORKBOOK_BYTES:,} bytes. Save it as CSV.")
-    if "content.xml" in archive.namelist() and _ODS_CELL_MERGED_DOWN.search(archive.read("content.xml")):
+    if _ODS_CONTENT in archive.namelist() and _ODS_CELL_MERGED_DOWN.search(archive.read(_ODS_CONTENT)):
         raise InputError(f"{path} has cells that span rows, which nbspark cannot read in .ods. Save it as .xlsx.")
 
 
@@ -110,9 +115,9 @@ def _unmerged(sheet: Any) -> list[list]:
 
 
 def _merged_ranges(sheet: Any) -> list:
-    """calamine knows of none in an .ods. It says so with None or with an error, depending on its version."""
+    """calamine knows of none in an .ods, and says so with an error."""
     try:
-        return sheet.merged_cell_ranges or []
+        return sheet.merged_cell_ranges
     except require("python_calamine", "xlsx").CalamineError:
         return []
 

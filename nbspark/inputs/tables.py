@@ -90,7 +90,7 @@ def _from_series(series: Any) -> pa.Array:
 
     try:
         return pa.array(series, from_pandas=True)
-    except (pa.ArrowException, UnicodeEncodeError, OverflowError):
+    except pa.ArrowException, UnicodeEncodeError, OverflowError:
         values = series.astype(object).where(series.notna(), None).tolist()
     if not any(map(is_many, values)):
         return strings([None if value is None else str(value) for value in values])

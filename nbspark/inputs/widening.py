@@ -195,9 +195,6 @@ def _cast(values: pa.Array, kind: pa.DataType) -> pa.Array:
         return pc.binary_join_element_wise(counts, values.type.unit, " ").cast(kind)
     if is_bytes(kind) and not is_bytes(values.type):
         return values.cast(pa.string()).cast(kind)
-    if pa.types.is_float16(values.type):  # which pyarrow 14 cannot cast
-        is_null = values.is_null().to_numpy(zero_copy_only=False)
-        return pa.array(values.to_numpy(zero_copy_only=False).astype("float32"), mask=is_null).cast(kind)
     return values.cast(kind)
 
 

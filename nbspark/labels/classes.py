@@ -31,7 +31,7 @@ class Classes:
     weights: tuple[int, ...] | None = None  # only where documents had weights: the sum for each of `columns`
 
     @classmethod
-    def of(cls, kind: str, documents: Mapping[str, int]) -> "Classes":
+    def of(cls, kind: str, documents: Mapping[str, int]) -> Classes:
         """The classes of an ordinary model, from the number of documents in each."""
         kind = "string" if LabelType(kind).is_text else kind
         names = sorted_names([name for name, count in documents.items() if count], kind)
@@ -146,7 +146,7 @@ class Classes:
         return {"label_type": self.kind, "classes": self.by_name(), **given}
 
     @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> "Classes":
+    def from_json(cls, stored: Mapping[str, Any]) -> Classes:
         ordinary = cls.of(stored["label_type"], stored["classes"])
         weights = stored.get("class_weights")
         return cls(

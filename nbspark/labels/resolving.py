@@ -38,7 +38,7 @@ class LabelCounts:
     weights: Mapping[str, int] | None = None  # in millionths, where the batch had weights
 
     @classmethod
-    def of(cls, declared: LabelType, documents: Mapping[str, int], weights: Mapping[str, int] | None) -> "LabelCounts":
+    def of(cls, declared: LabelType, documents: Mapping[str, int], weights: Mapping[str, int] | None) -> LabelCounts:
         """JSON declares its labels' type by its first records, so the type is widened to fit the later ones."""
         spellings = [spelling for spelling in documents if spelling not in RESERVED]
         kind = declared.kind

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+lazy import pyarrow.compute as pc
 
 from nbspark.errors import InputError
 
@@ -91,8 +92,6 @@ def _is_list(kind: pa.DataType) -> bool:
 
 
 def _spell_lists(lists: pa.Array) -> pa.Array:
-    import pyarrow.compute as pc
-
     lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
     offsets = pa.array(np.append(0, np.cumsum(lengths)), pa.int32())
     return pa.ListArray.from_arrays(offsets, spell(lists.flatten()), mask=lists.is_null())

@@ -35,10 +35,10 @@ class NaiveBayesClassifier(Estimator, ClassifierParams, DefaultParamsReadable, D
         super().__init__()
         self.setParams(**params)
 
-    def _fit(self, dataset: DataFrame) -> "NaiveBayesModel":
+    def _fit(self, dataset: DataFrame) -> NaiveBayesModel:
         return next(self.fitMultiple(dataset, [{}]))[1]
 
-    def fitMultiple(self, dataset: DataFrame, paramMaps: Sequence[Any]) -> Iterator[tuple[int, "NaiveBayesModel"]]:
+    def fitMultiple(self, dataset: DataFrame, paramMaps: Sequence[Any]) -> Iterator[tuple[int, NaiveBayesModel]]:
         """Counts once for all the settings that tokenize alike."""
         return _Grid(dataset, [self.copy(params) for params in paramMaps])
 
@@ -79,7 +79,7 @@ class _Grid:
         self._lock = threading.Lock()
         self._counted: dict[Any, CountedCorpus] = {}
 
-    def __iter__(self) -> "_Grid":
+    def __iter__(self) -> _Grid:
         return self
 
     def __next__(self) -> tuple[int, NaiveBayesModel]:

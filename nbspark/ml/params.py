@@ -1,7 +1,7 @@
 """pyspark.ml Params, derived from the options."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self
 
 from pyspark.ml.param import Param, Params
 from pyspark.ml.param.shared import HasLabelCol, HasOutputCol, HasPredictionCol, HasProbabilityCol, HasRawPredictionCol
@@ -11,8 +11,6 @@ from nbspark.options.inputs import ColumnSettings
 from nbspark.options.model import ModelSettings
 from nbspark.options.tokens import TokenSettings
 from nbspark.options.versions import LimitSettings
-
-Stage = TypeVar("Stage", bound="OptionParams")
 
 
 class OptionParams(HasLabelCol):
@@ -24,7 +22,7 @@ class OptionParams(HasLabelCol):
         super().__init__()
         self._setDefault(textCol="text")
 
-    def setParams(self: Stage, **params: Any) -> Stage:
+    def setParams(self, **params: Any) -> Self:
         refuse_unknown(params, also=[param.name for param in self.params])
         return self._set(**params)
 
@@ -33,7 +31,9 @@ class OptionParams(HasLabelCol):
         return {name: self.getOrDefault(_camel(name)) for name in self._option_names if self.isSet(_camel(name))}
 
 
-def _with_params(helps: Mapping[str, str], *inherited: str) -> Callable[[type[Stage]], type[Stage]]:
+def _with_params[Stage: OptionParams](
+    helps: Mapping[str, str], *inherited: str
+) -> Callable[[type[Stage]], type[Stage]]:
     """Give a class a Param for each option, and a getter and a setter for those and for the `inherited` Params."""
 
     def declare(stage: type[Stage]) -> type[Stage]:

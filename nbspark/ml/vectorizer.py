@@ -38,7 +38,7 @@ class TermVectorizer(Estimator, VectorizerParams, DefaultParamsReadable, Default
         super().__init__()
         self.setParams(**params)
 
-    def _fit(self, dataset: DataFrame) -> "TermVectorizerModel":
+    def _fit(self, dataset: DataFrame) -> TermVectorizerModel:
         options = self.options()
         select = self.getOrDefault("select")
         top = options.get("top") if select == "none" else self.getOrDefault("top")

@@ -58,7 +58,7 @@ def softmax(scores: np.ndarray, lengths: np.ndarray, calibration: Calibration | 
     """Documents × classes, each row adding up to 1."""
     odds = np.empty(scores.shape)
     factors = calibration.factors(lengths) if calibration else np.ones(len(scores))
-    _subtract_tops(np.require(scores, np.float64, "CW"), factors, odds)
+    _subtract_tops(np.require(scores, np.float64, ("C", "W")), factors, odds)
     np.exp(odds, out=odds)
     odds /= np.einsum("dk->d", odds)[:, None]
     return odds

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from itertools import chain, pairwise
 from operator import attrgetter
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -29,8 +29,6 @@ from nbspark.text.vocabulary import UNKNOWN, Vocabulary
 MAX_CELLS = 2**19  # documents × classes scored at once
 MIN_CELLS = 2**16  # smaller chunks are joined, because every step after scoring has a fixed cost for each block
 BYTES_PER_TASK = 2**20  # `predict` shares a larger batch among threads
-Result = TypeVar("Result")
-Loaded = TypeVar("Loaded", bound="Classifier")
 
 
 class Scored(NamedTuple):
@@ -61,7 +59,7 @@ class Classifier:
         return self.metadata, self.counts, self.refinement, self._packed
 
     @classmethod
-    def from_bytes(cls: type[Loaded], packed: bytes, where: object = "The model") -> Loaded:
+    def from_bytes(cls, packed: bytes, where: object = "The model") -> Self:
         return cls(*weights_file.unpack(packed, where), packed)
 
     def to_bytes(self) -> bytes:
@@ -202,7 +200,7 @@ class Classifier:
                 self._tables = vocabulary.result(), scorer
             return self._tables
 
-    def _map_blocks(self, work: Callable[[Scored], Result], texts: Iterable[Text]) -> list[Result]:
+    def _map_blocks[Result](self, work: Callable[[Scored], Result], texts: Iterable[Text]) -> list[Result]:
         """`work` of each scored block of Python's documents, in order."""
         prepared = self.tokenizer.array(_text_column(texts))
         tasks = prepared.nbytes // BYTES_PER_TASK

@@ -37,7 +37,7 @@ class Linear(NamedTuple):
     @classmethod
     def of(
         cls, indptr: np.ndarray, classes: np.ndarray, weights: Weights, max_dense_terms: int = DENSE_CELLS
-    ) -> "Linear":
+    ) -> Linear:
         pairs, per_term, per_token, bias = (np.ascontiguousarray(part, np.float64) for part in weights)
         padded = -(-bias.size // LANES) * LANES
         common = min(DENSE_CELLS // padded, indptr.size - 1, max_dense_terms)
@@ -46,7 +46,7 @@ class Linear(NamedTuple):
         return cls(dense, indptr, classes, pairs, per_term, bias)
 
     @classmethod
-    def of_pairs(cls, indptr: np.ndarray, classes: np.ndarray, pairs: np.ndarray, width: int) -> "Linear":
+    def of_pairs(cls, indptr: np.ndarray, classes: np.ndarray, pairs: np.ndarray, width: int) -> Linear:
         """A sparse matrix of terms × so many classes, and nothing else."""
         return cls.of(indptr, classes, Weights(pairs, np.zeros(0), np.zeros(width), np.zeros(width)))
 

@@ -62,7 +62,7 @@ class ModelMetadata:
         }
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "ModelMetadata":
+    def from_json(cls, stored: dict[str, Any]) -> ModelMetadata:
         return cls(
             TokenSettings(**{"rules": 1, **stored["tokens"]}),  # format 1 had one edition of the rules, unnamed
             ModelSettings(**stored["settings"]),

@@ -98,13 +98,13 @@ class Refinement:
         return sink.getvalue().to_pybytes()
 
     @classmethod
-    def from_bytes(cls, packed: bytes) -> "Refinement":
+    def from_bytes(cls, packed: bytes) -> Refinement:
         """Raises ValueError unless the bytes hold a refinement that the kernels can safely read."""
         try:
             batch = pa.ipc.open_stream(packed).read_next_batch()
             batch.validate(full=True)
             header = json.loads(batch.schema.metadata[HEADER])
-            weights = Weights(*map(_from_list, batch.columns, WEIGHT_TYPES))
+            weights = Weights(*map(_from_list, batch.columns, WEIGHT_TYPES, strict=True))
             refinement = cls(
                 names=tuple(header["names"]),
                 rules=TermRules(*map(bool, header["rules"])),

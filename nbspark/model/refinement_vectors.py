@@ -18,19 +18,19 @@ class Matrix(NamedTuple):
     values: np.ndarray
 
     @classmethod
-    def with_room(cls, rows: int, entries: int) -> "Matrix":
+    def with_room(cls, rows: int, entries: int) -> Matrix:
         """For a kernel to fill. numpy asks for huge pages, which are quicker to touch than what numba allocates."""
         return cls(np.zeros(rows + 1, np.int64), np.empty(entries, np.uint32), np.empty(entries, np.float32))
 
     @classmethod
-    def of_bags(cls, offsets: np.ndarray, numbers: np.ndarray, counts: np.ndarray, idf: np.ndarray) -> "Matrix":
+    def of_bags(cls, offsets: np.ndarray, numbers: np.ndarray, counts: np.ndarray, idf: np.ndarray) -> Matrix:
         """Each row is log(1 + count) · idf, scaled to unit length. UNKNOWN terms are left out."""
         matrix = cls.with_room(offsets.size - 1, numbers.size + 1)
         _unit_vectors(offsets, numbers, counts, idf, *matrix)
         size = matrix.offsets[-1]
         return cls(matrix.offsets, matrix.terms[:size], matrix.values[:size])
 
-    def followed_by(self, other: "Matrix") -> "Matrix":
+    def followed_by(self, other: Matrix) -> Matrix:
         offsets = np.append(self.offsets, self.offsets[-1] + other.offsets[1:])
         return Matrix(offsets, np.append(self.terms, other.terms), np.append(self.values, other.values))
 

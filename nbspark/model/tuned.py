@@ -53,7 +53,7 @@ class Tuning:
     # By class name, packed by `pack_histogram`. An operating point can be found from these with no documents.
     histograms: dict[str, str] = field(default_factory=dict)
 
-    def dated(self, version: int | None) -> "Tuning":
+    def dated(self, version: int | None) -> Tuning:
         """For a later version to carry: the figures then say which version they describe, or else are left out."""
         if self.validation is None or self.validation.version is not None:
             return self
@@ -71,7 +71,7 @@ class Tuning:
         return {name: value for name, value in stored.items() if value}
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Tuning":
+    def from_json(cls, stored: dict[str, Any]) -> Tuning:
         calibration = stored.get("calibration")
         validation = stored.get("validation")
         point = stored.get("operating_point")
@@ -101,7 +101,7 @@ class Fallback:
         return {"batch": self.batch, "settings": self.candidate._asdict(), **self.tuning.to_json()}
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Fallback":
+    def from_json(cls, stored: dict[str, Any]) -> Fallback:
         return cls(stored["batch"], Candidate(**stored["settings"]), Tuning.from_json(stored))
 
 

@@ -24,7 +24,7 @@ class Weights(NamedTuple):
     per_token: np.ndarray  # one for each class
     bias: np.ndarray  # one for each class
 
-    def plus(self, other: "Weights") -> "Weights":
+    def plus(self, other: Weights) -> Weights:
         """The weights whose scores are the sum of these and `other`'s. Only `other` may have a `per_term`."""
         assert not self.per_term.size
         return Weights(

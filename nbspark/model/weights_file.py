@@ -51,7 +51,7 @@ def unpack(packed: bytes, where: object) -> tuple[ModelMetadata, Counts, Refinem
         return _read(packed, where)
     except ModelError:
         raise
-    except (pa.ArrowException, OSError, AttributeError, LookupError, TypeError, ValueError):
+    except pa.ArrowException, OSError, AttributeError, LookupError, TypeError, ValueError:
         raise ModelError(
             f"{where} is damaged, or is not an nbspark model. Restore it, or use an earlier --version."
         ) from None

@@ -6,11 +6,10 @@ import os
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any, Self
 
 from nbspark.errors import InputError, listed
 
-Group = TypeVar("Group", bound="Options")
 _ACCEPTED: dict[type, tuple[type, str]] = {
     int: (Integral, "a whole number"),
     float: (Real, "a number"),
@@ -86,7 +85,7 @@ class Options:
         return {field.name: (field.metadata["option"], field.default) for field in fields}
 
     @classmethod
-    def among(cls: type[Group], given: Mapping[str, Any]) -> Group:
+    def among(cls, given: Mapping[str, Any]) -> Self:
         """This group's share of `given`."""
         return cls(**{name: given[name] for name in cls.declared() if name in given})
 

@@ -76,7 +76,7 @@ class InputSettings(ColumnSettings):
 def _check_encoding(encoding: str) -> None:
     try:
         io.TextIOWrapper(io.BytesIO(), encoding)
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise InputError(f"--encoding {encoding!r} is unknown. Use a name such as gb18030, big5 or cp1252.") from None
 
 

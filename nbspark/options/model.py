@@ -67,7 +67,7 @@ class ModelSettings(Options):
     fixed_terms: bool = False  # no flag: --tokenizer or --ngrams was given, so refinement adds no terms of its own
 
     @classmethod
-    def among(cls, given: Mapping[str, Any]) -> "ModelSettings":
+    def among(cls, given: Mapping[str, Any]) -> ModelSettings:
         fixed_terms = any(given.get(name) is not None for name in ("tokenizer", "ngrams"))
         return replace(super().among(given), fixed_terms=fixed_terms)
 
@@ -114,7 +114,7 @@ def _priors(given: Any) -> str | dict[str, float] | None:
     try:
         pairs = given.items() if isinstance(given, Mapping) else (pair.rsplit("=", 1) for pair in given.split(","))
         weights = {str(label).strip(): float(weight) for label, weight in pairs}
-    except (AttributeError, TypeError, ValueError):
+    except AttributeError, TypeError, ValueError:
         weights = {}
     are_positive = all(weight > 0 for weight in weights.values())
     if not weights or not are_positive or math.isinf(sum(weights.values())):

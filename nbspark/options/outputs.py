@@ -20,7 +20,7 @@ class Condition(NamedTuple):
     bound: float
 
     @classmethod
-    def parse(cls, text: str) -> "Condition":
+    def parse(cls, text: str) -> Condition:
         found = _CONDITION.fullmatch(text)
         if not found or float(found[3]) > 1:
             raise InputError(

@@ -90,7 +90,7 @@ class PredictionColumns:
             columns, is_kept, found.classes, below_threshold, int(found.known.sum()), int(found.tokens.sum())
         )
 
-    def _summarize(self, classifier: Classifier, scored: Scored, probabilities: np.ndarray) -> "_Block":
+    def _summarize(self, classifier: Classifier, scored: Scored, probabilities: np.ndarray) -> _Block:
         """Keep only what the columns need, since documents × classes can be large."""
         documents = len(probabilities)
         decisions = classifier.decide(scored, probabilities)
@@ -120,7 +120,7 @@ class PredictionColumns:
             kept_probabilities=probabilities[:, self._kept_classes],
         )
 
-    def _decisions(self, found: "_Block", is_multilabel: bool) -> tuple[pa.Array, pa.Array]:
+    def _decisions(self, found: _Block, is_multilabel: bool) -> tuple[pa.Array, pa.Array]:
         """`prediction` and `probability`."""
         labels = self.labels.take(found.classes)
         offsets = offsets_from(found.label_counts).astype(np.int32)
@@ -129,7 +129,7 @@ class PredictionColumns:
             return pa.ListArray.from_arrays(offsets, labels), pa.ListArray.from_arrays(offsets, probabilities)
         return labels.take(pa.array(offsets[:-1], mask=found.is_below_threshold)), probabilities
 
-    def _top_labels(self, found: "_Block") -> pa.Array:
+    def _top_labels(self, found: _Block) -> pa.Array:
         fields = [self.labels.take(found.top_classes.ravel()), found.top_probabilities.ravel()]
         entries = pa.StructArray.from_arrays(fields, ["label", "probability"])
         return pa.ListArray.from_arrays(_row_offsets(found.top_classes), entries)

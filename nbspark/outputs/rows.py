@@ -21,7 +21,7 @@ class Rows(NamedTuple):
     has_records: bool = False  # whether the first column holds JSON objects, to which the other columns are added
 
     @classmethod
-    def of_table(cls, table: pa.Table, engine: Engine) -> "Rows":
+    def of_table(cls, table: pa.Table, engine: Engine) -> Rows:
         return cls(engine.scan([Split(partial(iter, table.to_batches()), table.nbytes)], table.schema))
 
 

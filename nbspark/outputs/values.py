@@ -32,7 +32,7 @@ def as_text(values: pa.Array) -> pa.Array:
     """Values as a spreadsheet shows them. Bytes are hexadecimal, and nested values are JSON."""
     values = _decoded(values)
     kind = values.type
-    if _is_nested(kind):
+    if pa.types.is_nested(kind):
         return as_json(values)
     if is_bytes(kind):
         return _hexadecimal(values.cast(pa.large_binary()))
@@ -58,7 +58,7 @@ def as_json(values: pa.Array) -> pa.Array:
         return _where_valid(values, concatenate("{", *members, "}"))
     if pa.types.is_map(kind):
         return _json_maps(values)
-    if _is_nested(kind):
+    if pa.types.is_nested(kind):
         lengths = pc.list_value_length(values).fill_null(0).to_numpy()
         items = as_json(values.flatten()).fill_null("null")
         return _where_valid(values, concatenate("[", _join_runs(items, lengths), "]"))
@@ -95,10 +95,6 @@ def _decoded(values: pa.Array) -> pa.Array:
     if pa.types.is_decimal(values.type) and values.type.bit_width < 128:
         return values.cast(pa.decimal128(values.type.precision, values.type.scale))
     return values
-
-
-def _is_nested(kind: pa.DataType) -> bool:
-    return pa.types.is_nested(kind) or pa.types.is_fixed_size_list(kind)  # pyarrow 14 leaves the second out
 
 
 def _floats(values: pa.Array) -> pa.Array:

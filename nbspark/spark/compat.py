@@ -1,4 +1,4 @@
-"""The differences between Spark 3.5, Spark 4 and Spark Connect."""
+"""The differences between the versions of Spark 4, and Spark Connect."""
 
 from collections.abc import Callable
 from inspect import signature
@@ -8,10 +8,15 @@ import pyarrow as pa
 import pyspark
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
-from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_type
+from pyspark.sql.pandas.types import to_arrow_type
 from pyspark.sql.types import DataType, StructType
 
+from nbspark.errors import InputError
+
 MAX_BELIEVED_BYTES = 2**47  # Spark's planner gives a larger size where it has no idea
+
+if pyspark.__version__.startswith("3."):
+    raise InputError(f"This is Spark {pyspark.__version__}, which cannot run on this Python. nbspark needs Spark 4.")
 
 
 def arrow_type(kind: DataType) -> pa.DataType:
@@ -57,23 +62,3 @@ def arrow_function(function: Callable[[pa.Array], pa.Array], result: str | DataT
     kind, body = ("arrow_udf", function) if hasattr(F, "arrow_udf") else ("pandas_udf", through_pandas)
     udf = getattr(F, kind)(lambda values: body(values), result)  # a lambda has no type hints for Spark to misread
     return udf.asNondeterministic()  # or a filter on the result would compute it twice
-
-
-def collect_arrow(frame: DataFrame) -> list[pa.RecordBatch]:
-    """`collect` would pickle binary columns, several times slower. Spark 3.5 has `toArrow` only under other names."""
-    if hasattr(frame, "toArrow"):
-        return frame.toArrow().to_batches()
-    return frame._to_table()[0].to_batches() if is_connect(frame.sparkSession) else frame._collect_as_arrow()  # type: ignore
-
-
-def frame_of(spark: SparkSession, table: pa.Table) -> DataFrame:
-    """A small table as a DataFrame. Spark 3.5 does not take Arrow tables."""
-    rows = list(zip(*(column.to_pylist() for column in table.columns), strict=True))
-    return spark.createDataFrame(rows, from_arrow_schema(table.schema, prefer_timestamp_ntz=True))
-
-
-def batch_limits() -> dict[str, str]:
-    """Small Arrow batches stay in the processor's cache. Spark 3.5 bounds only their rows, and hangs on huge ones."""
-    if pyspark.__version__.startswith("3."):
-        return {"spark.sql.execution.arrow.maxRecordsPerBatch": "1000"}
-    return {"spark.sql.execution.arrow.maxBytesPerBatch": "2m"}

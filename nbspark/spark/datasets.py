@@ -15,7 +15,7 @@ from pyspark.sql.types import ArrayType, IntegerType, StructType
 
 from nbspark.engine.seam import Batches, Dataset, NumberedStep, Step
 from nbspark.files.locations import Location
-from nbspark.spark.compat import arrow_fields, collect_arrow, estimated_bytes, runs_here
+from nbspark.spark.compat import arrow_fields, estimated_bytes, runs_here
 from nbspark.spark.failures import explained
 from nbspark.spark.partitioning import key_for_each_partition
 
@@ -95,7 +95,7 @@ class SparkDataset(Dataset):
         return pooled
 
     def group_by(self, key: str, groups: int) -> Dataset:
-        """Sorted and streamed: applyInArrow would hold a whole group in memory, and Spark 3.5 lacks it."""
+        """Sorted and streamed: applyInArrow would hold a whole group in memory."""
         tasks = min(self.engine.parallelism, groups)
         # One string is a single call to the JVM, and unlike SQL it does not wait for Spark to load its parser.
         keys = F.split(F.lit(",".join(map(str, key_for_each_partition(tasks)))), ",").cast(ArrayType(IntegerType()))
@@ -126,7 +126,7 @@ class SparkDataset(Dataset):
 
     @explained()
     def collect(self) -> list[pa.RecordBatch]:
-        return collect_arrow(self.to_frame())
+        return self.to_frame().toArrow().to_batches()  # `collect` would pickle binary columns, which is slow
 
     @explained()
     def write(self, folder: Location) -> None:
@@ -140,7 +140,7 @@ class SparkDataset(Dataset):
             return self.collect()
         return self._of(self.to_frame().repartition(1)).map(shrink, self.schema).collect()
 
-    def _of(self, frame: DataFrame) -> "SparkDataset":
+    def _of(self, frame: DataFrame) -> SparkDataset:
         return SparkDataset(self.engine, frame, schema=self.schema, origin=self)
 
 

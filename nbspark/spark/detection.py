@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
+lazy from xml.etree import ElementTree
 
 from nbspark.errors import InputError
 from nbspark.files.locations import is_remote
@@ -62,8 +63,6 @@ def _spark_conf_folder() -> str | None:
 
 
 def _read_hadoop_settings(file: Path) -> dict[str, str]:
-    from xml.etree import ElementTree
-
     try:
         found = ElementTree.parse(file).iter("property")
     except ElementTree.ParseError as error:

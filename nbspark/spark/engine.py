@@ -8,7 +8,7 @@ import pyarrow as pa
 from pyspark.sql import SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from nbspark.engine.seam import MIN_MODEL_MEMORY, Dataset, Engine, Progress, Split, Value
+from nbspark.engine.seam import MIN_MODEL_MEMORY, Dataset, Engine, Progress, Split
 from nbspark.files.locations import Location, unglobbed
 from nbspark.spark import hadoop
 from nbspark.spark.compat import is_connect
@@ -62,7 +62,7 @@ class SparkEngine(Engine):
         frame = reader.option("parquet.page.verify-checksum.enabled", "true").parquet(unglobbed(folder.uri))
         return SparkDataset(self, frame, schema=schema)
 
-    def share(self, value: Value) -> Callable[[], Value]:
+    def share[Value](self, value: Value) -> Callable[[], Value]:
         return share(self.spark, value)
 
 

@@ -3,19 +3,15 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+
+lazy from pyspark.sql import DataFrame
 
 from nbspark import errors
 from nbspark.errors import InputError, ModelError, NbsparkError
 
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
-
 DISK_FULL = "The disk is full. Nothing was replaced; free some space and run again."
-WRONG_JAVA = (
-    "This Java does not suit this Spark. Spark 3.5 needs Java 8, 11 or 17, and Spark 4 needs 17 or later. "
-    "Set JAVA_HOME, on the workers too."
-)
+WRONG_JAVA = "This Java does not suit this Spark, which needs Java 17 or later. Set JAVA_HOME, on the workers too."
 MAX_GIST_CHARACTERS = 300
 
 # An error in a worker reaches the driver only as text, in which Python has printed its class and its message.
@@ -114,7 +110,7 @@ def is_damage(error: Exception | str) -> bool:
     return _DAMAGE.search(str(error)) is not None
 
 
-def analysed(frame: "DataFrame") -> "DataFrame":
+def analysed(frame: DataFrame) -> DataFrame:
     """Fail now if the plan is wrong. Spark Connect looks at one only when something is asked of it."""
     _ = frame.select("*").schema  # a filter alone would reuse the schema that it already knows
     return frame

@@ -72,4 +72,4 @@ def _plain_names(names: list[str]) -> list[str]:
 
 
 def _retyped(batch: pa.RecordBatch, schema: pa.Schema, names: list[str]) -> pa.RecordBatch:
-    return pa.RecordBatch.from_arrays(list(map(widen, batch.columns, schema.types, names)), schema=schema)
+    return pa.RecordBatch.from_arrays(list(map(widen, batch.columns, schema.types, names, strict=True)), schema=schema)

@@ -70,12 +70,12 @@ class HadoopPath(Location):
         self._hadoop = hadoop
         self.uri = uri
 
-    def __truediv__(self, name: str) -> "HadoopPath":
+    def __truediv__(self, name: str) -> HadoopPath:
         """Joined as text, because Hadoop's own join refuses a name with a colon in it."""
         return HadoopPath(self._hadoop, f"{self.uri.removesuffix('/')}/{name}")
 
     @property
-    def parent(self) -> "HadoopPath":
+    def parent(self) -> HadoopPath:
         parent = self._path.getParent()
         return self if parent is None else HadoopPath(self._hadoop, parent.toString())
 

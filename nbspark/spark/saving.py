@@ -79,7 +79,7 @@ def save(dataset: Dataset, write: Callable[[DataFrame], None], own_columns: Stru
 
     observation = Observation()
     frame = to_frame(dataset.map(add_report, with_report), own_columns)
-    reports = F.concat_ws("\n", F.collect_list(report))  # Spark 3.5 cannot hand an observed list to Python
+    reports = F.concat_ws("\n", F.collect_list(report))  # Spark 4.0 cannot hand an observed list to Python
     frame = frame.observe(observation, reports.alias("reports"))
     write(frame.where(F.col(report).isNull()).drop(report))
     return sum_reports(observation.get["reports"].splitlines())

@@ -4,10 +4,16 @@ import logging
 import os
 import sys
 import tempfile
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from site import getsitepackages
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
+lazy from importlib.metadata import distributions
+
+lazy from pyspark import SparkConf, SparkContext
+lazy from pyspark.logger import PySparkLogger
+lazy from pyspark.sql import SparkSession
 
 from nbspark.errors import InputError, NbsparkError, require
 from nbspark.files import machine
@@ -15,9 +21,7 @@ from nbspark.files.locations import Location, locate
 from nbspark.spark.detection import is_submitted, means_spark, site_properties
 from nbspark.spark.failures import recognize
 from nbspark.spark.java import provide_java
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
+lazy from nbspark.spark.hadoop import locate_in_jvm
 
 GIGABYTE = 1 << 30
 MAX_DRIVER_MEGABYTES = 16 * 1024
@@ -31,13 +35,14 @@ LOCAL_JAVA_OPTIONS = (
     "-XX:Tier4CompileThreshold=150000",
     "-XX:Tier4BackEdgeThreshold=400000",
 )
+BATCH_LIMITS = {"spark.sql.execution.arrow.maxBytesPerBatch": "2m"}  # small batches stay in the processor's cache
 DAEMON_PROPERTY = "spark.python.daemon.module"
 _STORAGE_PROPERTIES = ("spark.hadoop.", "spark.jars", "spark.driver.extraClassPath")
 
 
 def session(
     master: str | None = None, conf: Mapping[str, Any] | None = None, *, hive: bool = False, verbose: bool = False
-) -> "SparkSession":
+) -> SparkSession:
     """The Spark session that the commands use. It finds Java, and suits Spark's settings to this machine.
 
     It joins a session that is already running, spark-submit's application, or the Connect server in SPARK_REMOTE.
@@ -48,13 +53,13 @@ def session(
         hive: Use the Hive catalog, whose tables outlast the session.
         verbose: Show Spark's log.
     """
-    require("pyspark", "spark")
-    from pyspark.sql import SparkSession
-
+    require("nbspark.spark.compat", "spark")
     properties = {key: str(value) for key, value in (conf or {}).items()}
     master = master or properties.get("spark.master")
     if not verbose:
         _silence_query_errors()
+        # PySpark says so wherever Arrow batches pass, and nbspark is tested with pandas 3.
+        warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas", FutureWarning)
     remote = master or os.environ.get("SPARK_REMOTE", "")
     if remote.startswith("sc://"):
         require("grpc", "connect")
@@ -71,13 +76,11 @@ def session(
 
 def default_properties(master: str | None) -> dict[str, str]:
     """What nbspark sets when it starts Spark itself. The site's spark-defaults.conf keeps its say on the rest."""
-    from nbspark.spark.compat import batch_limits
-
     memory = machine.memory()
     # The JVM gets a third of the memory, and each core's Python worker a gigabyte of the rest.
     cores = max(min(machine.cores(), memory * 2 // 3 // GIGABYTE), 1)
     master = master or f"local[{cores}]"
-    defaults = batch_limits() | {
+    defaults = BATCH_LIMITS | {
         "spark.app.name": "nbspark",
         "spark.driver.memory": f"{min(max(memory // 3, GIGABYTE) >> 20, MAX_DRIVER_MEGABYTES)}m",
         "spark.driver.maxResultSize": "0",  # every collect has its own bound
@@ -103,11 +106,7 @@ def locate_without_session(path: str, properties: Mapping[str, str]) -> Location
     storage = {key: value for key, value in properties.items() if key.startswith(_STORAGE_PROPERTIES)}
     if not means_spark({"conf": storage}, [path]):
         return locate(path)
-    require("pyspark", "spark")
-    from pyspark import SparkConf, SparkContext
-
-    from nbspark.spark.hadoop import locate_in_jvm
-
+    require("nbspark.spark.compat", "spark")
     if not is_submitted():
         provide_java()
     local = {"spark.master": "local[1]", "spark.submit.deployMode": "client"}
@@ -118,33 +117,24 @@ def locate_without_session(path: str, properties: Mapping[str, str]) -> Location
 
 def _silence_query_errors() -> None:
     """PySpark logs each error that we go on to explain. Its loggers need its own class, so it must make them."""
-    import pyspark
-
-    if hasattr(pyspark, "logger"):
-        for name in ("DataFrameQueryContextLogger", "SQLQueryContextLogger"):
-            pyspark.logger.PySparkLogger.getLogger(name).addFilter(_drop_record)
+    for name in ("DataFrameQueryContextLogger", "SQLQueryContextLogger"):
+        PySparkLogger.getLogger(name).addFilter(_drop_record)
 
 
 def _drop_record(record: logging.LogRecord) -> bool:
     return False
 
 
-def _join_application(master: str | None, properties: dict[str, str]) -> "SparkSession":
-    from pyspark.sql import SparkSession
-
-    from nbspark.spark.compat import batch_limits
-
+def _join_application(master: str | None, properties: dict[str, str]) -> SparkSession:
     if master:
         raise InputError("Under spark-submit, give --master to spark-submit itself, before the script's name.")
     spark = SparkSession.builder.config(map=dict(properties)).getOrCreate()
-    for key, value in batch_limits().items():
+    for key, value in BATCH_LIMITS.items():
         spark.conf.set(key, spark.conf.get(key, None) or value)
     return spark
 
 
-def _launch(properties: dict[str, str], verbose: bool) -> "SparkSession":
-    from pyspark.sql import SparkSession
-
+def _launch(properties: dict[str, str], verbose: bool) -> SparkSession:
     provide_java()
     if properties["spark.master"].startswith("local"):
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
@@ -164,8 +154,6 @@ def _launch(properties: dict[str, str], verbose: bool) -> "SparkSession":
 
 def _is_installed() -> bool:
     """Whether a new Python process finds nbspark by itself, before Spark has sent it any files."""
-    from importlib.metadata import distributions
-
     return any(distributions(name="nbspark", path=getsitepackages()))
 
 

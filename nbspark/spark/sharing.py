@@ -3,12 +3,11 @@
 import pickle
 import uuid
 from collections.abc import Callable
-from typing import Any, Generic
+from typing import Any
 
 from pyspark import cloudpickle
 from pyspark.sql import SparkSession
 
-from nbspark.engine.seam import Value
 from nbspark.errors import TooLargeError
 from nbspark.spark.compat import is_connect
 
@@ -20,7 +19,7 @@ MAX_KEPT_VALUES = 16
 _kept: dict[str, tuple[Any, int]] = {}  # on a worker: each value and the size of its pickle, least recently used first
 
 
-def share(spark: SparkSession, value: Value) -> Callable[[], Value]:
+def share[Value](spark: SparkSession, value: Value) -> Callable[[], Value]:
     """A getter that works on the workers: by a broadcast on classic Spark, and by a closure under Connect."""
     content = cloudpickle.dumps(value)
     if len(content) >= MIN_BROADCAST_BYTES and not is_connect(spark):
@@ -34,7 +33,7 @@ def share(spark: SparkSession, value: Value) -> Callable[[], Value]:
     return _Getter(lambda: content)
 
 
-class _Getter(Generic[Value]):
+class _Getter[Value]:
     """Holds its value for as long as its task runs, so that the models of one query never push each other out."""
 
     def __init__(self, fetch: Callable[[], bytes]) -> None:

@@ -65,7 +65,7 @@ class Table:
     def exists(self) -> bool:
         return self.spark.catalog.tableExists(self.name)
 
-    def rename(self, target: "Table") -> None:
+    def rename(self, target: Table) -> None:
         """The new name has no catalog in it, since not every catalog accepts one there."""
         try:
             self.spark.sql(f"ALTER TABLE {self.name} RENAME TO {'.'.join(target.name.split('.')[-2:])}")
@@ -87,11 +87,11 @@ class Table:
         """The full name, which is the same however the table was spelled."""
         try:
             table = self.spark.catalog.getTable(self.name)
-        except (AnalysisException, ParseException):
+        except AnalysisException, ParseException:
             return None
         return tuple(part.lower() for part in (table.catalog or "", *(table.namespace or ()), table.name))
 
-    def _sibling(self) -> "Table":
+    def _sibling(self) -> Table:
         database, dot, _ = self.name.rpartition(".")
         return Table(self.spark, f"{database}{dot}nbspark_staged_{uuid.uuid4().hex}")
 

@@ -50,7 +50,7 @@ class Folder:
         file = self.manifest_file(version)
         try:
             return Manifest.from_bytes(file.read(), file)
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             raise ModelError(f"{self.root} has no version {version}. It has: {listed(self.versions())}.") from None
 
     def open(self, version: int | None = None) -> Manifest:

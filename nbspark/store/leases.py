@@ -17,17 +17,17 @@ class Lease:
     base: int | None = None  # the version that the run builds on, where that is not the current one
 
     @classmethod
-    def of_this_process(cls, base: int | None = None) -> "Lease":
+    def of_this_process(cls, base: int | None = None) -> Lease:
         # Containers may share a host name but not their process numbers, so the first process's start is part of it.
         started = psutil.Process(min(psutil.pids())).create_time()
         return cls(f"{socket.gethostname()} {started:.0f}", os.getpid(), base)
 
     @classmethod
-    def read(cls, file: Location) -> "Lease":
+    def read(cls, file: Location) -> Lease:
         """An empty lease if the run has committed, or is only now writing it."""
         try:
             stored = json.loads(file.read())
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             return cls()
         return cls(stored.get("machine", ""), stored.get("pid", 0), stored.get("base"))
 

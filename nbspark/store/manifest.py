@@ -48,7 +48,7 @@ class Batch:
         }
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any], classes: Classes) -> "Batch":
+    def from_json(cls, stored: dict[str, Any], classes: Classes) -> Batch:
         """In format 1 a batch's labels are of the model's own type."""
         label_type = LabelType(stored.get("label_type", classes.kind), stored.get("label_matching", classes.matching))
         labels = LabelCounts(label_type, stored["documents"], stored.get("weights"))
@@ -100,14 +100,14 @@ class Manifest:
         return json.dumps(stored | {"crc32": _checksum(stored)}, indent=1, ensure_ascii=False).encode()
 
     @classmethod
-    def from_bytes(cls, content: bytes, where: object) -> "Manifest":
+    def from_bytes(cls, content: bytes, where: object) -> Manifest:
         try:
             stored = json.loads(content)
             refuse_newer(stored, where)
             is_intact = stored.pop("crc32") == _checksum(stored)
         except ModelError:
             raise
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             is_intact = False
         if not is_intact:
             raise ModelError(f"{where} is damaged. Restore it, or go back with: nbspark refit --version N")

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from pathlib import Path
 
 from nbspark.errors import ConflictError, ModelError, NbsparkError
@@ -64,7 +64,7 @@ class PendingVersion:
 
     def commit(self, manifest: Manifest) -> Manifest:
         """Make this the next version, or raise ConflictError if another run has."""
-        created = datetime.now(timezone.utc).isoformat(timespec="seconds")
+        created = datetime.now(UTC).isoformat(timespec="seconds")
         manifest = replace(manifest, version=self.parent + 1, created=created)
         if self.is_overtaken():
             raise self.conflict()

@@ -98,7 +98,7 @@ def alphabet(tokenizer: str, keep_case: bool, rules: int = RULES) -> Alphabet:
 
 
 def _folded_bytes(roles: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """An ASCII byte becomes its folded letter, 0 for a separator, or else BY_CHARACTER. Other bytes stay as they are."""
+    """An ASCII byte becomes its folded letter, 0 for a separator, or else BY_CHARACTER. Other bytes stay."""
     is_letter = (roles == WORD) & (codes > 0)
     plain = np.where(is_letter, codes, np.where(roles == SEPARATOR, 0, BY_CHARACTER))
     return np.append(plain, np.arange(128, 256)).astype(np.uint16)

@@ -35,9 +35,9 @@ def scan(
 ) -> tuple[int, int]:  # fmt: skip
     """Write the folded units of each text to `out`. Returns the bytes and the units that were written.
 
-    The first three arrays are the texts, and the next four arguments an Alphabet. Unit i becomes `out[starts[i]:ends[i]]`, of
-    kind `kinds[i]`, which must start as WORDS. Text i gets the units from `offsets[i]` to `offsets[i + 1]`. `folded`
-    is room to work in.
+    The first three arrays are the texts, and the next four arguments an Alphabet. Unit i becomes
+    `out[starts[i]:ends[i]]`, of kind `kinds[i]`, which must start as WORDS. Text i gets the units from `offsets[i]` to
+    `offsets[i + 1]`. `folded` is room to work in.
 
     Every unit is written whole, with a space after it. When the next character turns out to belong to it, the unit
     is opened again and the space is overwritten. So the only state is `previous`, the role of the last character.

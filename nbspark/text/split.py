@@ -18,7 +18,7 @@ class Tokens(NamedTuple):
     strings: Strings
     offsets: np.ndarray
 
-    def only(self, kept: np.ndarray) -> "Tokens":
+    def only(self, kept: np.ndarray) -> Tokens:
         data, starts, ends = self.strings
         return Tokens(Strings(data, starts[kept], ends[kept]), offsets_from(kept)[self.offsets])
 
@@ -30,7 +30,7 @@ class Units(NamedTuple):
     kinds: np.ndarray  # WORDS, CHARACTERS or CLUSTERS, for each unit
 
     @classmethod
-    def of(cls, texts: Strings, alphabet: Alphabet) -> "Units":
+    def of(cls, texts: Strings, alphabet: Alphabet) -> Units:
         size = texts.data.size
         out = np.empty(2 * size + 2 * WINDOW, np.uint8)  # folding and spacing at most double a text
         starts = np.empty(size + WINDOW, np.uint32)
@@ -41,7 +41,7 @@ class Units(NamedTuple):
         used, count = scan(*texts, *alphabet, out, starts, ends, kinds, offsets, folded)
         return cls(Tokens(Strings(frozen(out[:used]), starts[:count], ends[:count]), offsets), kinds[:count])
 
-    def only(self, kept: np.ndarray) -> "Units":
+    def only(self, kept: np.ndarray) -> Units:
         """Words close ranks over a dropped word, while a dropped character ends its run."""
         strings, offsets = self.tokens.only(kept)
         data, starts, ends = map(np.empty_like, strings)

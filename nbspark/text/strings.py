@@ -24,18 +24,18 @@ class Strings(NamedTuple):
     ends: np.ndarray
 
     @classmethod
-    def of(cls, array: pa.Array) -> "Strings":
+    def of(cls, array: pa.Array) -> Strings:
         """A view of an Arrow string array that holds no nulls."""
         offsets = offsets_of(array)
         data = np.frombuffer(array.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
         return cls.between(data, offsets - offsets[0] if offsets[0] else offsets)
 
     @classmethod
-    def of_list(cls, texts: Sequence[str]) -> "Strings":
+    def of_list(cls, texts: Sequence[str]) -> Strings:
         return cls.of(encoded(texts))
 
     @classmethod
-    def between(cls, data: np.ndarray, offsets: np.ndarray) -> "Strings":
+    def between(cls, data: np.ndarray, offsets: np.ndarray) -> Strings:
         offsets = offsets.astype(np.uint32, copy=False)
         return cls(frozen(data), offsets[:-1], offsets[1:])
 
@@ -56,7 +56,7 @@ class Strings(NamedTuple):
         _hash_each(*self, hashes)
         return hashes
 
-    def padded(self) -> "Strings":
+    def padded(self) -> Strings:
         """With bytes to spare after the last string, so that kernels can read whole words with no test for the end."""
         if int(self.ends.max(initial=0)) + PADDING <= self.data.size:
             return self

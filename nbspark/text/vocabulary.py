@@ -39,7 +39,7 @@ class Vocabulary:
         self._scratch = threading.local()
 
     @classmethod
-    def of(cls, terms: pa.Array) -> "Vocabulary":
+    def of(cls, terms: pa.Array) -> Vocabulary:
         strings = Strings.of(terms)
         vocabulary = cls(len(terms), strings.data.size)
         vocabulary.add(strings)

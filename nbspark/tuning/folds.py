@@ -43,7 +43,7 @@ class FoldedSample:
     is_mostly_whole: bool  # false if many texts were cut, and so cannot be subtracted from the corpus's counts
 
     @classmethod
-    def of(cls, sample: Sample, classes: Classes, label_type: LabelType) -> "FoldedSample":
+    def of(cls, sample: Sample, classes: Classes, label_type: LabelType) -> FoldedSample:
         """In a model of one label a document, rows whose label it lacks are left out."""
         documents, spellings, names = label_entries(sample.rows["labels"].combine_chunks())
         numbers = np.array(classes.match(names, label_type), np.int64)[spellings]

@@ -31,7 +31,7 @@ class Totals(NamedTuple):
     counts: Counts
     sizes: np.ndarray
 
-    def minus(self, part: "Totals") -> "Totals":
+    def minus(self, part: Totals) -> Totals:
         return Totals(self.counts.minus(part.counts), self.sizes - part.sizes)
 
 
@@ -120,7 +120,7 @@ class Trial:
     @classmethod
     def for_each_top(
         cls, part: HeldPart, whole: Totals, classes: Classes, settings: ModelSettings, tops: Sequence[int | None]
-    ) -> list["Trial"]:
+    ) -> list[Trial]:
         """`tops` are numbers of selected terms, in rising order, or just None."""
         counts, sizes = whole.minus(part.totals) if part.totals else whole
         counts = in_use(counts, sizes, replace(settings, top=tops[-1]), classes.weight_unit)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,6 @@ NEAR_ENOUGH = 0.005  # a difference below this is small even where it is a few s
 DOUBTFUL_REACH = 2.0  # standard errors: what is near-equal where the best is no better than guessing
 FADING = 0.95  # what earlier batches' scores count for at each new batch
 MAX_REMEMBERED_DOCUMENTS = 3_000
-Key = TypeVar("Key")
 
 
 class Merit(NamedTuple):
@@ -110,7 +109,7 @@ class Standings(NamedTuple):
     running: RunningMeans
 
     @classmethod
-    def of(cls, merits: Mapping[str, Merit], noise: float, documents: float, old: RunningMeans | None) -> "Standings":
+    def of(cls, merits: Mapping[str, Merit], noise: float, documents: float, old: RunningMeans | None) -> Standings:
         """`old` is ignored unless it scored the same candidates."""
         if old is None or old.means.keys() != merits.keys():
             old = RunningMeans(0, dict.fromkeys(merits, 0.0))
@@ -122,7 +121,7 @@ class Standings(NamedTuple):
         return cls(joined, noise * share**0.5, running)
 
 
-def prefer(merits: Mapping[Key, Merit], noise: float, guessing_score: float, favourite: Key | None = None) -> Key:
+def prefer[Key](merits: Mapping[Key, Merit], noise: float, guessing_score: float, favourite: Key | None = None) -> Key:
     """The highest score, and the first of equals, with two exceptions for differences that are within `noise`.
 
     The `favourite` keeps its place, and a candidate that finds the rare classes beats one that misses them.

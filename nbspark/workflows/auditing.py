@@ -31,7 +31,7 @@ class _Suspects(NamedTuple):
     keys: np.ndarray  # hashes of the texts, so that the order of equally doubtful rows does not depend on the engine
 
     @classmethod
-    def worst(cls, parts: Iterable["_Suspects | None"], top: int) -> "_Suspects | None":
+    def worst(cls, parts: Iterable[_Suspects | None], top: int) -> _Suspects | None:
         """Memory follows `top`, however many parts there are."""
         held: list[_Suspects] = []
         waiting = 0
@@ -44,7 +44,7 @@ class _Suspects(NamedTuple):
         return cls._cut_down(held, top) if held else None
 
     @classmethod
-    def _cut_down(cls, parts: list["_Suspects"], top: int) -> "_Suspects":
+    def _cut_down(cls, parts: list[_Suspects], top: int) -> _Suspects:
         rows = pa.concat_tables([part.rows for part in parts])
         keys = np.concatenate([part.keys for part in parts])
         order = np.lexsort((keys, rows.columns[-1].to_numpy()))[:top]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from functools import cached_property
 
 from nbspark.counts.corpus_stats import CorpusStats
@@ -44,7 +44,7 @@ class CountedCorpus:
     def batch_id(self) -> str:
         return self.batch_name or self.stats.fingerprint
 
-    def detached(self) -> "CountedCorpus":
+    def detached(self) -> CountedCorpus:
         """A copy that outlives `counting`, and never reads the corpus again."""
         return replace(self, counts=self.counts.detached())
 
@@ -57,7 +57,7 @@ class CountedCorpus:
             raise TooLargeError(f"{error} Set select and top, or give model= to keep the counts for refit.") from None
 
     def write_batch(self, pending: PendingVersion, name: str) -> Batch:
-        added = datetime.now(timezone.utc).isoformat()
+        added = datetime.now(UTC).isoformat()
         return Batch(self.batch_id, self.stats.fingerprint, self.labels, self.counts.write(pending, name), added)
 
     def write_version(self, pending: PendingVersion, metadata: ModelMetadata) -> Manifest:

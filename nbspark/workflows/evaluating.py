@@ -22,6 +22,7 @@ from nbspark.text.tokenizer import Tokenizer
 from nbspark.tuning.assessing import HeldOut
 from nbspark.tuning.folds import MIN_TEXTS
 from nbspark.workflows.measuring import measure
+lazy from nbspark.evaluation.report import render
 
 
 def evaluate(
@@ -93,6 +94,4 @@ def _with_origins(mistakes: list[Mistake], texts: pa.Array, corpus: Corpus, clas
 
 
 def _write_report(classifier: Classifier, evaluation: Evaluation, target: Location, is_held_out: bool) -> None:
-    from nbspark.evaluation.report import render  # the template engine is slow to import
-
     replace_file(target, render(classifier, evaluation, is_held_out).encode())

@@ -25,7 +25,7 @@ from nbspark.model.classifier import Classifier
 from nbspark.text.strings import offsets_of
 
 MAX_KEPT_CLASSES = 64
-DOCUMENTS_PER_ROW = 16  # Spark 3.5 sends 10,000 rows at once, however large they are
+DOCUMENTS_PER_ROW = 16  # by default Spark sends up to 10,000 rows at once
 # A partition's rows of probabilities, and then one row with its totals.
 _KEPT = pa.schema({"is_totals": pa.int32(), "records": pa.binary(), "totals": pa.binary()})
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pyarrow as pa
+lazy from scipy.special import chdtrc
 
 from nbspark.counts.selection import Ranking, best_terms, best_terms_per_class, frequent
 from nbspark.counts.table import DOCUMENTS, OCCURRENCES, Counts
@@ -43,8 +44,6 @@ def _as_table(counts: Counts, classes: Classes, settings: RankSettings) -> pa.Ta
     columns["documents"] = in_documents(counts.per_term(DOCUMENTS)[rows])
     columns["occurrences"] = in_documents(counts.per_term(OCCURRENCES)[rows])
     if settings.by == "chi2":
-        from scipy.special import chdtrc
-
         is_against_rest = settings.per_class or classes.is_multilabel
         columns["p_value"] = chdtrc(1 if is_against_rest else len(classes.names) - 1, scores)
     return pa.table(columns)

@@ -181,7 +181,7 @@ def test_threads_can_share_a_vocabulary():
     alone = vocabulary.bags(tokens)
     with ThreadPoolExecutor(4) as pool:
         for bags in pool.map(vocabulary.bags, [tokens] * 40):
-            assert all(map(np.array_equal, bags, alone))
+            assert all(map(np.array_equal, bags, alone, strict=True))
 
 
 def test_counts_are_exact_for_empty_documents_and_those_longer_than_a_group():

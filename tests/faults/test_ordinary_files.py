@@ -10,7 +10,7 @@ import random
 import subprocess
 import sys
 import zipfile
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pyarrow as pa
@@ -188,7 +188,7 @@ def test_a_long_number_beside_fractions_keeps_every_digit(call, suffix):
 
 def test_times_as_spark_and_hive_store_them_are_unchanged(call):
     times = {
-        "far": pa.array([datetime(9999, 12, 31, tzinfo=timezone.utc)]),
+        "far": pa.array([datetime(9999, 12, 31, tzinfo=UTC)]),
         "fine": pa.array([1], pa.timestamp("ns", "UTC")),
     }
     for name, values in times.items():
@@ -213,7 +213,7 @@ def test_unused_columns_cannot_stop_training(call):
 
 
 def test_json_that_nests_too_deeply_is_bad_input(call):
-    assert "nests too deeply" in call("train", save("a.json", "[" * 5000 + "]" * 5000), "--model", "model", status=2)
+    assert "nests too deeply" in call("train", save("a.json", "[" * 10**6 + "]" * 10**6), "--model", "model", status=2)
 
 
 @pytest.mark.parametrize("name", ["brotli.parquet", "a.jsonl.zst", "a.csv.bz2"])

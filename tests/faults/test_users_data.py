@@ -2,7 +2,7 @@
 
 import csv
 import json
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta, timezone
 from decimal import Decimal
 
 import pyarrow as pa
@@ -99,7 +99,7 @@ def test_json_lines_keep_microseconds(call, tmp_path):
 
 
 def test_parquet_keeps_time_zones_and_the_last_year(call_both, tmp_path):
-    times = [datetime(9999, 12, 31, tzinfo=timezone.utc), datetime(2026, 3, 1, tzinfo=timezone(timedelta(hours=8)))]
+    times = [datetime(9999, 12, 31, tzinfo=UTC), datetime(2026, 3, 1, tzinfo=timezone(timedelta(hours=8)))]
     column = pa.array(times, pa.timestamp("us", "Asia/Shanghai"))
     assert through_parquet(call_both, tmp_path, at=column).equals(pa.table({"at": column}))
 

@@ -1,6 +1,6 @@
 """A column that files give different types is widened with no loss, or refused."""
 
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 import pyarrow as pa
@@ -10,7 +10,7 @@ from nbspark.errors import InputError
 from nbspark.inputs.widening import common_schema, conform
 
 MOMENT = datetime(2024, 5, 1, 12, 30)
-INSTANT = MOMENT.replace(tzinfo=timezone.utc)
+INSTANT = MOMENT.replace(tzinfo=UTC)
 
 
 def stacked(*arrays):

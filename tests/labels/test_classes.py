@@ -59,10 +59,9 @@ LABEL_COLUMNS = [
 
 def test_labels_are_spelled_as_spark_spells_them(spark):
     """Format 1's fingerprints hash Spark's own spellings."""
-    from nbspark.spark.compat import frame_of
 
     for labels in LABEL_COLUMNS:
-        rows = frame_of(spark, pa.table({"label": labels})).selectExpr("CAST(label AS STRING)").collect()
+        rows = spark.createDataFrame(pa.table({"label": labels})).selectExpr("CAST(label AS STRING)").collect()
         assert spell(labels).to_pylist() == [row[0] for row in rows]
 
 

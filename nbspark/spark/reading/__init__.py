@@ -27,6 +27,7 @@ from nbspark.spark.reading import unlisted
 from nbspark.spark.reading.catalog import filtered, read_table
 from nbspark.spark.reading.files import SparkFileCorpus
 from nbspark.spark.reading.filtering import FilteredCorpus
+lazy from nbspark.spark.writing import write_bad_rows
 
 PathName = str | os.PathLike[str]
 
@@ -64,8 +65,6 @@ def read(spark: SparkSession, *paths: PathName | Iterable[PathName], **options: 
     if isinstance(corpus, FrameCorpus):
         return _standardized(corpus.frame, corpus.layout)
     if settings.skip_bad_rows is not None:  # now, because a lazy frame may be computed never or twice
-        from nbspark.spark.writing import write_bad_rows
-
         write_bad_rows(corpus, settings.skip_bad_rows, [])
     files = cast(SparkFileCorpus, corpus.corpus if isinstance(corpus, FilteredCorpus) else corpus)
     frame = filtered(files.frame(files.schema, in_order=True), settings.where)

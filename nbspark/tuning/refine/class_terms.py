@@ -20,9 +20,7 @@ class ClassTerms(NamedTuple):
     documents: np.ndarray  # rounds, likewise
 
     @classmethod
-    def of(
-        cls, examples: Examples, vectors: Vectors, rows: np.ndarray, old: Column, scratch: np.ndarray
-    ) -> "ClassTerms":
+    def of(cls, examples: Examples, vectors: Vectors, rows: np.ndarray, old: Column, scratch: np.ndarray) -> ClassTerms:
         """The rows of a group must adjoin. `scratch` has a zero for every term, and is left so."""
         rounds = len(vectors.is_usable)
         folds = np.where(examples.folds[rows] < rounds - 1, examples.folds[rows], -1).astype(np.int64)

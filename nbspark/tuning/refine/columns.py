@@ -21,7 +21,7 @@ class Column(NamedTuple):
     bias: float
     class_documents: float
 
-    def only(self, is_kept: np.ndarray) -> "Column":
+    def only(self, is_kept: np.ndarray) -> Column:
         kept = np.flatnonzero(is_kept)
         return self._replace(terms=self.terms[kept], values=self.values[kept], documents=self.documents[kept])
 
