@@ -17,12 +17,11 @@ from nbspark.options.base import TEXTS, Options, flag, option
 from nbspark.spark.detection import PATH_OPTIONS, means_spark
 lazy from nbspark.engine.local import LocalEngine
 lazy from nbspark.engine.seam import Engine
-lazy from nbspark.options.tokens import TokenSettings
 lazy from nbspark.spark.compat import runs_here
 lazy from nbspark.spark.engine import SparkEngine
 lazy from nbspark.spark.failures import explained
 lazy from nbspark.spark.session import session
-lazy from nbspark.text.tokenizer import Tokenizer
+lazy from nbspark.text.tokenizer import load_kernels
 
 Show = Callable[[Any], None]
 
@@ -94,7 +93,7 @@ class Run(ExitStack):
         needs_catalog = "table" in self.given or "output_table" in self.given
         master = self.settings.master or properties.get("spark.master")
         with ThreadPoolExecutor(1) as meanwhile:
-            meanwhile.submit(_load_kernels)
+            meanwhile.submit(lambda: load_kernels())  # the import, too, passes while the JVM starts
             spark = session(master, properties, hive=needs_catalog, verbose=self.settings.verbose)
         if not runs_here(spark):  # a local JVM ends with this process, which is quicker
             self.callback(spark.stop)
@@ -115,8 +114,3 @@ class _PandasHider:
     def find_spec(self, name: str, *_: Any) -> None:
         if name == "pandas":
             raise ModuleNotFoundError(name)
-
-
-def _load_kernels() -> None:
-    """Half a second of loading that can pass while the JVM starts."""
-    Tokenizer(TokenSettings()).tokenize("a")

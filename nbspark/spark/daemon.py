@@ -6,7 +6,15 @@ compile them anew and list the archives many times over, which takes about a sec
 
 import gc
 import sys
+from importlib import import_module
 from pathlib import Path
+
+lazy from pyspark.daemon import manager  # only once the path is mended
+
+lazy from nbspark.text.tokenizer import load_kernels
+
+# pyarrow imports pandas at its first conversion.
+WORKERS_MODULES = ("pyspark.daemon", "pandas", "nbspark.spark.reading", "nbspark.engine.counting")
 
 
 def without_archives(search_path: list[str]) -> list[str]:
@@ -17,9 +25,16 @@ def without_archives(search_path: list[str]) -> list[str]:
     return [entry for entry in search_path if entry not in copies and not entry.endswith(".jar")]
 
 
+def load_for_workers() -> None:
+    """What is loaded before the workers are forked is loaded once, and not once for each core."""
+    for module in WORKERS_MODULES:
+        import_module(module)
+    load_kernels()
+    gc.freeze()  # a worker collects garbage after every task, and would go through all of these objects each time
+
+
 if __name__ == "__main__":
     sys.path[:] = without_archives(sys.path)
     gc.set_threshold(200_000)  # imports make many objects and no garbage
-    from pyspark.daemon import manager
-
+    load_for_workers()
     manager()

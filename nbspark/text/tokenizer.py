@@ -83,3 +83,8 @@ class Tokenizer:
         vocabulary = Vocabulary()
         vocabulary.add(words.tokens.strings)
         return vocabulary
+
+
+def load_kernels() -> None:
+    """A process's first kernel takes half a second to load, which a caller can spend when it suits."""
+    Tokenizer(TokenSettings()).tokenize("a")
