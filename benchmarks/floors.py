@@ -6,11 +6,12 @@ python -m benchmarks.floors FUNCTION ARGUMENT...
 """
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pyarrow as pa
+lazy import pyarrow.parquet as pq
 
 BLOCK_BYTES = 2**21
 
@@ -20,10 +21,12 @@ def read_parquet(source: str) -> None:
 
 
 def read_parquet_file(file: Path) -> None:
-    import pyarrow.parquet as pq
-
-    for _ in pq.ParquetFile(file).iter_batches(1024, columns=["text", "label"], use_threads=False):
+    for _ in parquet_batches(file):
         pass
+
+
+def parquet_batches(file: Path) -> Iterator[pa.RecordBatch]:
+    return pq.ParquetFile(file).iter_batches(1024, columns=["text", "label"], use_threads=False)
 
 
 def keep_share(source: str, output: str, share: str) -> None:

@@ -17,7 +17,9 @@ def spark(bench: Bench) -> None:
         race.compare(f"train, {name}", ours, "MLlib-exact", exact)
         race.compare(f"train, {name}", ours, "MLlib-fast", fast)
         race.compare(f"predict, {name}", bench.on_spark("predict", source, "model", *options), "MLlib-fast", predicted)
-        race.compare(f"floor, {name}", bench.on_spark("floor", source, "model", *options), "MLlib-fast", fast)
+        race.compare(f"floor of train, {name}", bench.on_spark("floor", source, "model", *options), "MLlib-fast", fast)
+        floor = bench.on_spark("predict_floor", source, "model", *options)
+        race.compare(f"floor of predict, {name}", floor, "MLlib-fast", predicted)
 
 
 def chinese(bench: Bench) -> None:

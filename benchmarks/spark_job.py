@@ -15,9 +15,10 @@ from typing import Any
 
 from pyspark.ml import PipelineModel
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
 
 import nbspark
-from benchmarks.floors import read_parquet_file
+from benchmarks.floors import parquet_batches, read_parquet_file
 from benchmarks.peers import mllib
 
 SELECTED_TERMS = 10_000
@@ -79,6 +80,23 @@ def floor(job: Job) -> None:
     rows = job.docs().select("text", "label") if is_frame else job.spark.range(len(files))
     pooled = rows.coalesce(job.spark.sparkContext.defaultParallelism)
     pooled.mapInArrow(drop if is_frame else read, job.spark.range(0).schema).collect()
+
+
+def predict_floor(job: Job) -> None:
+    """Move the rows by the way that `transform` would, and write one column, with no model."""
+    files = sorted(Path(job.source).glob("part-*"))
+
+    def read(numbers: Iterable[Any]) -> Iterator[Any]:
+        for batch in numbers:
+            for number in batch.column(0).to_pylist():
+                yield from parquet_batches(files[number])
+
+    if "frame" in job.options:
+        column = job.docs().select(F.arrow_udf(lambda texts: texts.is_null(), "boolean")("text").alias("is_null"))
+    else:
+        numbers = job.spark.range(len(files), numPartitions=len(files))
+        column = numbers.mapInArrow(read, "text string, label string").select("label")
+    column.write.parquet(job.output)
 
 
 def mllib_train(job: Job) -> None:

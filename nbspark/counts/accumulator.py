@@ -13,12 +13,14 @@ from nbspark.text.tokenizer import Tokenizer
 from nbspark.text.vocabulary import Vocabulary
 
 # Together these keep a worker within a gigabyte.
-MAX_PAIRS = 6_000_000
-MAX_TERMS = 3_000_000
+MAX_TABLE_BYTES = 560 * 2**20  # for terms and pairs, in whatever proportion the corpus has them
+MAX_TERMS = 6_000_000
 MAX_SPELLING_BYTES = 2**26
 MAX_WAITING_TOKENS = 12_000_000
 MAX_WAITING_ENTRIES = 500_000
 MAX_DOCUMENT_TOKENS = 2**21  # a document with more is counted apart
+BYTES_PER_TERM = 64
+BYTES_PER_PAIR = 36
 
 
 class CountAccumulator:
@@ -37,7 +39,7 @@ class CountAccumulator:
     def is_full(self) -> bool:
         """Whether it is time to pop the counts."""
         return (
-            len(self._pairs) > 0.9 * MAX_PAIRS
+            self._table_bytes(len(self._pairs)) > 0.95 * MAX_TABLE_BYTES
             or len(self._vocabulary) > MAX_TERMS
             or self._vocabulary.spelling_bytes > MAX_SPELLING_BYTES
             or bool(self._large)
@@ -69,7 +71,7 @@ class CountAccumulator:
         self._waiting_tokens += int((entries.ends - entries.starts).sum())
         expected_pairs = len(self._pairs) + self._waiting_tokens * self._pairs_per_token
         if (
-            expected_pairs > MAX_PAIRS
+            self._table_bytes(expected_pairs) > MAX_TABLE_BYTES
             or self._waiting_tokens > MAX_WAITING_TOKENS
             or self._waiting_entries > MAX_WAITING_ENTRIES
         ):
@@ -91,6 +93,9 @@ class CountAccumulator:
         """The counts so far, in one piece."""
         parts = [counts for _, counts in self.pop_shards(labels, 1)] or [Counts.empty(labels)]
         return parts[0] if len(parts) == 1 else Counts.total(parts).relabelled(labels, {})
+
+    def _table_bytes(self, pairs: float) -> float:
+        return BYTES_PER_TERM * len(self._vocabulary) + BYTES_PER_PAIR * pairs
 
     def _count_waiting(self) -> None:
         if self._waiting_tokens:

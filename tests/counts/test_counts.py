@@ -63,7 +63,7 @@ def expected(rows, ngrams=1):
 
 @pytest.mark.parametrize(
     "limits",
-    [{}, {"MAX_PAIRS": 500}, {"MAX_TERMS": 500}, {"MAX_WAITING_TOKENS": 300}, {"MAX_WAITING_ENTRIES": 40}],
+    [{}, {"MAX_TABLE_BYTES": 40_000}, {"MAX_TERMS": 500}, {"MAX_WAITING_TOKENS": 300}, {"MAX_WAITING_ENTRIES": 40}],
     ids=str,
 )
 def test_counts_are_exact_however_often_they_are_handed_over(monkeypatch, limits):
