@@ -14,7 +14,7 @@ from nbspark.text.vocabulary import Vocabulary
 
 # Together these keep a worker within a gigabyte.
 MAX_TABLE_BYTES = 560 * 2**20  # for terms and pairs, in whatever proportion the corpus has them
-MAX_TERMS = 6_000_000
+MAX_TERMS = 5_400_000  # just short of where a vocabulary would grow again
 MAX_SPELLING_BYTES = 2**26
 MAX_WAITING_TOKENS = 12_000_000
 MAX_WAITING_ENTRIES = 500_000

@@ -10,7 +10,7 @@ from nbspark.errors import InputError
 from nbspark.jit import AHEAD, COPIED, copy_block, inlined, kernel, load_word, prefetch, signed, u
 
 MAX_DOCUMENT_BYTES = 100 * 2**20
-CHUNK_BYTES = 2**18  # a chunk and its tokens stay in the processor's cache
+CHUNK_BYTES = 2**19  # a chunk and its tokens stay in the processor's cache
 PADDING = 32  # bytes that kernels may read past the end of a string
 MIXER = u(0x9E3779B97F4A7C15)
 _MASKS = np.array([256 ** max(count, 0) - 1 for count in range(-8, 9)], np.uint64)
@@ -104,8 +104,8 @@ def checked(texts: pa.Array) -> pa.Array:
     return texts
 
 
-def chunks(texts: pa.Array, max_rows: int = 2**13) -> Iterator[tuple[slice, Strings]]:
-    """The rows of checked texts, a few hundred kilobytes at a time."""
+def chunks(texts: pa.Array, max_rows: int = 2**14) -> Iterator[tuple[slice, Strings]]:
+    """The rows of checked texts, about half a megabyte at a time."""
     offsets, start = offsets_of(texts), 0
     while start < len(texts):
         fitting = int(offsets[start : start + max_rows + 1].searchsorted(int(offsets[start]) + CHUNK_BYTES, "right"))

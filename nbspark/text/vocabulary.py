@@ -14,7 +14,7 @@ from nbspark.text.strings import PADDING, Strings, string_array
 __all__ = ["UNKNOWN", "Bags", "Vocabulary"]
 
 SLOTS_PER_TERM = 1.6
-LARGE = 2**19  # terms, from which memory matters more than how often the table is built again
+GROWTH = 4  # each time that the table grows, it is built again
 SHORT = 100  # tokens, below which few of a document's terms repeat
 
 
@@ -110,7 +110,7 @@ class Vocabulary:
             self._spellings = spellings
         if self._size + 1 == self._bounds.size:
             known = Strings.between(self._spellings, self._bounds)
-            self._clear(self._size * (4 if self._size < LARGE else 3) + 2**14)
+            self._clear(self._size * GROWTH + 2**14)
             self._spellings = np.empty_like(self._spellings)
             self.add(known)
 
