@@ -17,7 +17,7 @@ from nbspark.spark import writing
 from nbspark.spark.compat import is_connect
 from nbspark.spark.corpus import FrameCorpus, frame_corpus
 from nbspark.spark.engine import SparkEngine
-from nbspark.spark.frames import to_frame
+from nbspark.spark.frames import frame_of, to_frame
 from nbspark.spark.reading import read_corpus
 
 
@@ -47,4 +47,4 @@ class SparkBackend(Backend):
 
     def result(self, rows: pa.Table | Dataset, source: Any) -> Any:
         """The rows as a DataFrame."""
-        return to_frame(rows) if isinstance(rows, Dataset) else self.engine.spark.createDataFrame(rows)
+        return to_frame(rows) if isinstance(rows, Dataset) else frame_of(self.engine.spark, rows)

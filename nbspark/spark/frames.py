@@ -1,7 +1,7 @@
 """Rows of any Arrow types into a DataFrame and out again. Each value is unchanged, widened with no loss, or refused."""
 
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
@@ -28,6 +28,12 @@ def to_frame(dataset: Dataset, known: StructType | None = None) -> DataFrame:
         field.dataType = own.dataType
         field.metadata = own.metadata
     return widened.to_frame(spark_schema).toDF(*names)  # type: ignore[attr-defined]
+
+
+def frame_of(spark: SparkSession, table: pa.Table) -> DataFrame:
+    """A small table as a DataFrame. Left to infer the schema, Spark would give a zone to times that have none."""
+    rows = list(zip(*(column.to_pylist() for column in table.columns), strict=True))
+    return spark.createDataFrame(rows, from_arrow_schema(table.schema, prefer_timestamp_ntz=True))
 
 
 def with_spark_types(dataset: Dataset, names: list[str], unchanged: int = 0) -> Dataset:
