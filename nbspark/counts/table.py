@@ -1,6 +1,6 @@
 """Exact counts for each term and class, held sparsely. They add and subtract, which all the rest relies on."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -76,9 +76,8 @@ class Counts:
         return cls.from_pairs(vocabulary.terms(), labels, keys, np.concatenate([part.values for part in parts]))
 
     @classmethod
-    def stacked(cls, parts: Iterable[Counts]) -> Counts:
+    def stacked(cls, parts: Sequence[Counts]) -> Counts:
         """The sum of counts that share no term and have the same labels."""
-        parts = list(parts)
         indptr = np.zeros(sum(len(part.terms) for part in parts) + 1, np.int64)
         at = 0
         for part in parts:

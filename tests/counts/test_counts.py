@@ -130,7 +130,7 @@ def test_shards_put_in_order_apart_give_the_order_of_the_whole(shards):
     whole = counted(ROWS).column(DOCUMENTS)
     expected = commonest_first(whole).counts
     parts = [(shard, commonest_first(part)) for shard, part in whole.split(shards)]
-    found = Counts.stacked(interleaved(reversed(parts)))
+    found = Counts.stacked(list(interleaved(reversed(parts))))
     assert found.terms == expected.terms
     assert as_dict(found) == as_dict(whole)
     assert np.all(np.diff(np.floor(np.log2(found.per_term(0)))) <= 0)

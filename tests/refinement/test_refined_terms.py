@@ -70,7 +70,8 @@ def test_the_table_numbers_keys_exactly_as_it_grows():
 
 
 @pytest.mark.parametrize("width", [2, 8, 9, 77])
-def test_scores_match_a_dense_product(width):
+def test_scores_match_a_dense_product(monkeypatch, width):
+    monkeypatch.setattr("nbspark.model.linear.DENSE_CELLS", 99 * 8)  # so that most of the 200 terms stay sparse
     random = np.random.default_rng(width)
     is_set = random.random((200, width)) < random.random((200, 1)) ** 4
     weights = sparse.csr_matrix((random.normal(size=is_set.shape) * is_set).astype(np.float32))
