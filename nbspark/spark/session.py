@@ -21,6 +21,7 @@ from nbspark.files.locations import Location, locate
 from nbspark.spark.detection import is_submitted, means_spark, site_properties
 from nbspark.spark.failures import recognize
 from nbspark.spark.java import provide_java
+from nbspark.spark.sockets import socket_properties
 lazy from nbspark.spark.hadoop import locate_in_jvm
 
 GIGABYTE = 1 << 30
@@ -139,8 +140,10 @@ def _launch(properties: dict[str, str], verbose: bool) -> SparkSession:
     if properties["spark.master"].startswith("local"):
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
         os.environ["PYSPARK_PYTHON"] = sys.executable
-        if _is_installed() and DAEMON_PROPERTY not in site_properties():
-            properties = {DAEMON_PROPERTY: "nbspark.spark.daemon"} | properties
+        given = site_properties() | properties
+        properties = properties | socket_properties(given)
+        if _is_installed() and DAEMON_PROPERTY not in given:
+            properties[DAEMON_PROPERTY] = "nbspark.spark.daemon"
     with tempfile.TemporaryFile() as log:
         try:
             with _output_to(2 if verbose else log.fileno()):
