@@ -23,7 +23,8 @@ from nbspark.options.inputs import ColumnSettings
 from nbspark.options.model import ModelSettings
 from nbspark.options.tokens import TokenSettings
 from nbspark.options.versions import LimitSettings
-from nbspark.spark.corpus import text_column
+from nbspark.spark.corpus import FrameCorpus
+from nbspark.spark.engine import SparkEngine
 from nbspark.spark.sharing import share
 from nbspark.text.strings import chunks, offsets_from
 from nbspark.text.tokenizer import Tokenizer
@@ -77,24 +78,25 @@ class TermVectorizerModel(Model, VectorizerParams, MLReadable, MLWritable):
         name = self.getOrDefault("outputCol")
         if name.lower() in map(str.lower, dataset.columns):
             raise InputError(f"The input already has a column {name!r}. Set outputCol to another name.")
-        text = text_column(dataset, ColumnSettings.among(self.options()))
+        corpus = FrameCorpus(SparkEngine(dataset.sparkSession), dataset, ColumnSettings.among(self.options()))
+        corpus.check_tokenizer(self.tokens)
+        layout = corpus.layout
         encoder = _Encoder(self.vocabulary, self.tokens, self.getOrDefault("binary"))
         get_encoder: Callable[[], _Encoder] = share(dataset.sparkSession, encoder)
 
         def add_vectors(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             for batch in batches:
-                *columns, texts = batch.columns
-                yield pa.record_batch([*columns, get_encoder().encode(texts)], batch.schema.names)
+                texts = layout.text_of(batch.rename_columns(layout.schema.names))
+                yield batch.append_column(f"c{batch.num_columns}", get_encoder().encode(texts))
 
         # With this metadata, VectorAssembler and the models know the size of the vectors without reading one.
         added = StructField(name, VectorUDT(), metadata={"ml_attr": {"num_attrs": len(self.vocabulary)}})
         fields = [*dataset.schema.fields, added]
-        # An Arrow UDF cannot return vectors, so whole rows pass through Python, under names that are safe there.
+        # Whole rows pass through Python, under names that are safe there. An Arrow UDF that returns vectors is refused
+        # by Spark 4.0, and fails on Parquet in 4.3.
         numbered = [StructField(f"c{at}", f.dataType, f.nullable, f.metadata) for at, f in enumerate(fields)]
         schema = StructType(numbered)
-        return (
-            dataset.select("*", text).toDF(*schema.names).mapInArrow(add_vectors, schema).toDF(*dataset.columns, name)
-        )
+        return dataset.toDF(*schema.names[:-1]).mapInArrow(add_vectors, schema).toDF(*dataset.columns, name)
 
     def write(self) -> VectorizerWriter:
         return VectorizerWriter(self)

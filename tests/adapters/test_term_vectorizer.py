@@ -34,6 +34,16 @@ def test_the_vectors_count_the_terms_that_scipy_picks(spark, tmp_path):
         assert row.features.toArray().tolist() == [occurrences[term] for term in fitted.vocabulary]
 
 
+def test_several_text_columns_and_nested_ones_make_one_vector(spark):
+    rows = [(0, "red", ("red apple",)), (1, None, ("green",)), (1, "pear", None)]
+    docs = spark.createDataFrame(rows, "label int, title string, page struct<body: string>").coalesce(1)
+    fitted = TermVectorizer(select="none", textCol=["title", "page.body"]).fit(docs)
+    found = fitted.transform(docs).collect()
+    assert fitted.vocabulary == ["apple", "green", "pear", "red"]
+    assert [tuple(row[:3]) for row in found] == rows
+    assert [row.features.toArray().tolist() for row in found] == [[1, 0, 0, 2], [0, 1, 0, 0], [0, 0, 1, 0]]
+
+
 def test_a_pipeline_before_an_mllib_model_is_saved_and_loaded(spark, tmp_path):
     docs = frame(spark, ROWS, "int").coalesce(1)
     vectorizer = TermVectorizer(select="mi", top=40, ngrams=2, stopWords=["w1"], binary=True).setOutputCol("terms")
