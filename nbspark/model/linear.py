@@ -17,6 +17,7 @@ from nbspark.jit import (
     u,
 )
 from nbspark.model.weights import Weights
+from nbspark.text.strings import frozen
 
 DENSE_CELLS = 2**20
 ROUNDING = 1e-14  # scores this close, relative to their size, differ only by the order of a sum, and so they tie
@@ -39,6 +40,7 @@ class Linear(NamedTuple):
         cls, indptr: np.ndarray, classes: np.ndarray, weights: Weights, max_dense_terms: int = DENSE_CELLS
     ) -> Linear:
         pairs, per_term, per_token, bias = (np.ascontiguousarray(part, np.float64) for part in weights)
+        indptr, classes = frozen(indptr), frozen(classes)
         padded = -(-bias.size // LANES) * LANES
         common = min(DENSE_CELLS // padded, indptr.size - 1, max_dense_terms)
         dense = aligned_zeros((common + 1, padded))

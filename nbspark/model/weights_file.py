@@ -64,18 +64,23 @@ def _read(packed: bytes, where: object) -> tuple[ModelMetadata, Counts, Refineme
     refuse_newer(stored, where)
     metadata = ModelMetadata.from_json(stored)
     table = file.read()
-    classes = table["classes"].combine_chunks()
+    classes = _whole(table["classes"])
     counts = Counts(
-        table["term"].combine_chunks(),
+        _whole(table["term"]),
         metadata.classes.columns,
-        classes.offsets.to_numpy().copy(),
-        classes.values.to_numpy().astype(np.uint32),
-        table["counts"].combine_chunks().values.to_numpy()[:, None].copy(),
+        classes.offsets.to_numpy(),
+        classes.values.to_numpy().view(np.uint32),
+        _whole(table["counts"]).values.to_numpy()[:, None],
     )
     refined = table["refinement"][0].as_py() if "refinement" in table.column_names else b""
     if _checksum(footer[METADATA_KEY], counts, refined) != footer[CHECKSUM_KEY]:
         raise ValueError("the checksum does not match")
     return metadata, counts, Refinement.from_bytes(refined) if refined else None
+
+
+def _whole(column: pa.ChunkedArray) -> pa.Array:
+    """`combine_chunks` would copy even a single chunk."""
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def _checksum(metadata: bytes, counts: Counts, refinement: bytes) -> bytes:
