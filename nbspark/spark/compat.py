@@ -12,6 +12,7 @@ from pyspark.sql.pandas.types import to_arrow_type
 from pyspark.sql.types import DataType, StructType
 
 from nbspark.errors import InputError
+from nbspark.spark.daemon import settle_worker
 
 MAX_BELIEVED_BYTES = 2**47  # Spark's planner gives a larger size where it has no idea
 
@@ -60,5 +61,9 @@ def arrow_function(function: Callable[[pa.Array], pa.Array], result: str | DataT
         return found.to_pandas()
 
     kind, body = ("arrow_udf", function) if hasattr(F, "arrow_udf") else ("pandas_udf", through_pandas)
-    udf = getattr(F, kind)(lambda values: body(values), result)  # a lambda has no type hints for Spark to misread
-    return udf.asNondeterministic()  # or a filter on the result would compute it twice
+
+    def run(values):  # type: ignore[no-untyped-def]  # Spark would misread type hints
+        settle_worker()
+        return body(values)
+
+    return getattr(F, kind)(run, result).asNondeterministic()  # or a filter on the result would compute it twice

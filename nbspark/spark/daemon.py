@@ -1,4 +1,4 @@
-"""The process that forks Spark's Python workers, in a session that nbspark starts on this machine.
+"""Readying Spark's Python workers. As a program, this forks them in a session that nbspark starts on this machine.
 
 Spark puts its own zip of PySpark first on the path. That has no compiled modules, so the daemon and every worker
 compile them anew and list the archives many times over, which takes about a second in all.
@@ -6,6 +6,7 @@ compile them anew and list the archives many times over, which takes about a sec
 
 import gc
 import sys
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 
@@ -30,7 +31,13 @@ def load_for_workers() -> None:
     for module in WORKERS_MODULES:
         import_module(module)
     load_kernels()
-    gc.freeze()  # a worker collects garbage after every task, and would go through all of these objects each time
+    settle_worker()
+
+
+@cache
+def settle_worker() -> None:
+    """A worker collects garbage after every task. From now on it skips what is loaded, which saves 0.1 s each time."""
+    gc.freeze()
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from pyspark.sql.types import ArrayType, IntegerType, StructType
 from nbspark.engine.seam import Batches, Dataset, NumberedStep, Step
 from nbspark.files.locations import Location
 from nbspark.spark.compat import arrow_fields, estimated_bytes, runs_here
+from nbspark.spark.daemon import settle_worker
 from nbspark.spark.failures import explained
 from nbspark.spark.partitioning import key_for_each_partition
 
@@ -73,6 +74,7 @@ class SparkDataset(Dataset):
         wire_schema = arrow_fields(spark_schema)
 
         def run(batches: Batches) -> Iterator[pa.RecordBatch]:
+            settle_worker()
             context = TaskContext.get()
             for batch in step(context.partitionId() if context else 0, batches):
                 # Arrow refuses to cast a null vector even to its own type.
