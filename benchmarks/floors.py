@@ -17,16 +17,18 @@ BLOCK_BYTES = 2**21
 
 
 def read_parquet(source: str) -> None:
-    _on_each_file(read_parquet_file, source)
+    def read(file: Path) -> None:
+        for _ in parquet_batches(file):
+            pass
 
-
-def read_parquet_file(file: Path) -> None:
-    for _ in parquet_batches(file):
-        pass
+    _on_each_file(read, source)
 
 
 def parquet_batches(file: Path) -> Iterator[pa.RecordBatch]:
-    return pq.ParquetFile(file).iter_batches(1024, columns=["text", "label"], use_threads=False)
+    parquet = pq.ParquetFile(file)
+    group = parquet.metadata.row_group(0)
+    rows = max(BLOCK_BYTES * group.num_rows // group.total_byte_size, 1)
+    return parquet.iter_batches(rows, columns=["text", "label"], use_threads=False)
 
 
 def keep_share(source: str, output: str, share: str) -> None:

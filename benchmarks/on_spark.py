@@ -26,9 +26,10 @@ def chinese(bench: Bench) -> None:
     """Training and predicting on Chinese."""
     source = bench.corpus("chinese")
     race = Race(bench, f"On Spark, {bench.megabytes:g} MB of Chinese")
-    for work in ("train", "predict"):
+    for work, floor in (("train", "floor"), ("predict", "predict_floor")):
         theirs = bench.on_spark(f"mllib_{work}", source, "mllib", "rjieba")
         race.compare(work, bench.on_spark(work, source, "model"), "MLlib-fast with rjieba", theirs)
+        race.compare(f"floor of {work}", bench.on_spark(floor, source, "model"), "MLlib-fast with rjieba", theirs)
 
 
 def pairs(bench: Bench) -> None:

@@ -8,7 +8,7 @@ nbspark is given the caller's own DataFrame.
 import json
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 import nbspark
-from benchmarks.floors import parquet_batches, read_parquet_file
+from benchmarks.floors import parquet_batches
 from benchmarks.peers import mllib
 
 SELECTED_TERMS = 10_000
@@ -40,6 +40,17 @@ class Job:
     def peers_docs(self) -> DataFrame:
         docs = self.spark.read.parquet(self.source)
         return mllib.segmented(docs) if "rjieba" in self.options else docs
+
+    def numbered_files(self) -> tuple[DataFrame, Callable[[Iterable[Any]], Iterator[Any]]]:
+        """A partition with the number of each file, and a function that turns batches of numbers into their rows."""
+        files = sorted(Path(self.source).glob("part-*"))
+
+        def read(numbers: Iterable[Any]) -> Iterator[Any]:
+            for batch in numbers:
+                for number in batch.column(0).to_pylist():
+                    yield from parquet_batches(files[number])
+
+        return self.spark.range(len(files), numPartitions=len(files)), read
 
 
 def train(job: Job) -> None:
@@ -64,37 +75,25 @@ def select(job: Job) -> None:
 
 def floor(job: Job) -> None:
     """Bring the texts and labels to Python workers, by the way that nbspark would, and do nothing with them."""
-    files = sorted(Path(job.source).glob("part-*"))
 
     def drop(batches: Iterable[Any]) -> Iterator[Any]:
         for _ in batches:
             yield from ()
 
-    def read(numbers: Iterable[Any]) -> Iterator[Any]:
-        for batch in numbers:
-            for number in batch.column(0).to_pylist():
-                read_parquet_file(files[number])
-        yield from ()
-
-    is_frame = "frame" in job.options
-    rows = job.docs().select("text", "label") if is_frame else job.spark.range(len(files))
-    pooled = rows.coalesce(job.spark.sparkContext.defaultParallelism)
-    pooled.mapInArrow(drop if is_frame else read, job.spark.range(0).schema).collect()
+    cores, no_rows = job.spark.sparkContext.defaultParallelism, job.spark.range(0).schema
+    if "frame" in job.options:
+        job.docs().select("text", "label").coalesce(cores).mapInArrow(drop, no_rows).collect()
+    else:
+        numbers, read = job.numbered_files()
+        numbers.coalesce(cores).mapInArrow(lambda batches: drop(read(batches)), no_rows).collect()
 
 
 def predict_floor(job: Job) -> None:
     """Move the rows by the way that `transform` would, and write one column, with no model."""
-    files = sorted(Path(job.source).glob("part-*"))
-
-    def read(numbers: Iterable[Any]) -> Iterator[Any]:
-        for batch in numbers:
-            for number in batch.column(0).to_pylist():
-                yield from parquet_batches(files[number])
-
     if "frame" in job.options:
         column = job.docs().select(F.arrow_udf(lambda texts: texts.is_null(), "boolean")("text").alias("is_null"))
     else:
-        numbers = job.spark.range(len(files), numPartitions=len(files))
+        numbers, read = job.numbered_files()
         column = numbers.mapInArrow(read, "text string, label string").select("label")
     column.write.parquet(job.output)
 
