@@ -100,5 +100,5 @@ def _refuse_empty(stats: CorpusStats) -> None:
     if stats.weightless:
         raise InputError("Every labelled row has a weight of 0, to six decimal places. Check --weight-col.")
     if stats.unlabelled:
-        raise InputError(f"All {stats.unlabelled:,} rows lack a label. Check --label-col.")
+        raise InputError(f"No row has a label ({stats.unlabelled:,} read). Check --label-col.")
     raise EmptyInputError("The input has no documents.")

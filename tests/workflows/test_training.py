@@ -173,7 +173,7 @@ def test_typed_labels_merge(spark, tmp_path):
         (TEXTBOOK, {"min_docs": 9}, "no terms"),
         (TEXTBOOK, {"priors": {"china": 1, "japan": 1}}, "--priors names japan"),
         ([], {}, "no documents"),
-        ([(None, "x")], {}, "lack a label"),
+        ([(None, "x")], {}, "No row has a label"),
         (TEXTBOOK[:3], {}, "two classes"),
         ([(str(n), "x") for n in range(200)], {}, "wrong column"),
     ],
