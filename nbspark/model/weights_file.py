@@ -16,7 +16,7 @@ from nbspark.counts.table import Counts
 from nbspark.errors import ModelError
 from nbspark.model.metadata import ModelMetadata, refuse_newer
 from nbspark.model.refinement import Refinement
-from nbspark.text.strings import Strings
+from nbspark.text.strings import Strings, whole
 
 METADATA_KEY = b"nbspark.card"
 CHECKSUM_KEY = b"nbspark.crc32"
@@ -64,23 +64,18 @@ def _read(packed: bytes, where: object) -> tuple[ModelMetadata, Counts, Refineme
     refuse_newer(stored, where)
     metadata = ModelMetadata.from_json(stored)
     table = file.read()
-    classes = _whole(table["classes"])
+    classes = whole(table["classes"])
     counts = Counts(
-        _whole(table["term"]),
+        whole(table["term"]),
         metadata.classes.columns,
         classes.offsets.to_numpy(),
         classes.values.to_numpy().view(np.uint32),
-        _whole(table["counts"]).values.to_numpy()[:, None],
+        whole(table["counts"]).values.to_numpy()[:, None],
     )
     refined = table["refinement"][0].as_py() if "refinement" in table.column_names else b""
     if _checksum(footer[METADATA_KEY], counts, refined) != footer[CHECKSUM_KEY]:
         raise ValueError("the checksum does not match")
     return metadata, counts, Refinement.from_bytes(refined) if refined else None
-
-
-def _whole(column: pa.ChunkedArray) -> pa.Array:
-    """`combine_chunks` would copy even a single chunk."""
-    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def _checksum(metadata: bytes, counts: Counts, refinement: bytes) -> bytes:

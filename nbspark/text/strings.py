@@ -70,6 +70,11 @@ def frozen(data: np.ndarray) -> np.ndarray:
     return view
 
 
+def whole(column: pa.ChunkedArray) -> pa.Array:
+    """The column as one array. `combine_chunks` would copy even a single chunk."""
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
 def offsets_of(array: pa.Array) -> np.ndarray:
     if not len(array):
         return np.zeros(1, np.int64)

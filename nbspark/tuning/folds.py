@@ -11,7 +11,7 @@ from nbspark.counts.near_copies import group_numbers
 from nbspark.counts.sample import SIGNATURE_COLUMNS, Sample, label_entries
 from nbspark.labels.classes import WEIGHT_UNIT, Classes
 from nbspark.labels.spelling import LabelType
-from nbspark.text.strings import offsets_from, offsets_of
+from nbspark.text.strings import offsets_from, offsets_of, whole
 
 FOLDS = 5
 NEVER_HELD_OUT = -1
@@ -55,7 +55,7 @@ class FoldedSample:
         offsets = offsets_from(widths[is_kept])
         numbers = numbers[is_kept[documents]]
 
-        texts = rows["text"].chunk(0) if rows["text"].num_chunks == 1 else rows["text"].combine_chunks()
+        texts = whole(rows["text"])
         hashes = rows["hash"].to_numpy()
         groups = group_numbers(np.column_stack([rows[name].to_numpy() for name in SIGNATURE_COLUMNS]), hashes)
         millionths = rows["weight"].to_numpy()
