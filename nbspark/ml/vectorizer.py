@@ -25,6 +25,7 @@ from nbspark.options.tokens import TokenSettings
 from nbspark.options.versions import LimitSettings
 from nbspark.spark.corpus import FrameCorpus
 from nbspark.spark.engine import SparkEngine
+from nbspark.spark.frames import plain_names
 from nbspark.spark.sharing import share
 from nbspark.text.strings import chunks, offsets_from
 from nbspark.text.tokenizer import Tokenizer
@@ -81,22 +82,22 @@ class TermVectorizerModel(Model, VectorizerParams, MLReadable, MLWritable):
         corpus = FrameCorpus(SparkEngine(dataset.sparkSession), dataset, ColumnSettings.among(self.options()))
         corpus.check_tokenizer(self.tokens)
         layout = corpus.layout
+        names = plain_names([*dataset.columns, name])
         encoder = _Encoder(self.vocabulary, self.tokens, self.getOrDefault("binary"))
         get_encoder: Callable[[], _Encoder] = share(dataset.sparkSession, encoder)
 
         def add_vectors(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             for batch in batches:
                 texts = layout.text_of(batch.rename_columns(layout.schema.names))
-                yield batch.append_column(f"c{batch.num_columns}", get_encoder().encode(texts))
+                yield batch.append_column(names[-1], get_encoder().encode(texts))
 
         # With this metadata, VectorAssembler and the models know the size of the vectors without reading one.
         added = StructField(name, VectorUDT(), metadata={"ml_attr": {"num_attrs": len(self.vocabulary)}})
         fields = [*dataset.schema.fields, added]
         # Whole rows pass through Python, under names that are safe there. An Arrow UDF that returns vectors is refused
         # by Spark 4.0, and fails on Parquet in 4.3.
-        numbered = [StructField(f"c{at}", f.dataType, f.nullable, f.metadata) for at, f in enumerate(fields)]
-        schema = StructType(numbered)
-        return dataset.toDF(*schema.names[:-1]).mapInArrow(add_vectors, schema).toDF(*dataset.columns, name)
+        renamed = [StructField(new, f.dataType, f.nullable, f.metadata) for new, f in zip(names, fields, strict=True)]
+        return dataset.toDF(*names[:-1]).mapInArrow(add_vectors, StructType(renamed)).toDF(*dataset.columns, name)
 
     def write(self) -> VectorizerWriter:
         return VectorizerWriter(self)

@@ -22,7 +22,7 @@ _WIDER = {
 def to_frame(dataset: Dataset, known: StructType | None = None) -> DataFrame:
     """`known` gives the first columns their Spark types and comments, which Arrow's schema cannot hold."""
     names = dataset.schema.names
-    widened = with_spark_types(dataset, _plain_names(names), len(known or ()))
+    widened = with_spark_types(dataset, plain_names(names), len(known or ()))
     spark_schema = from_arrow_schema(widened.schema, prefer_timestamp_ntz=True)
     for field, own in zip(spark_schema, known or (), strict=False):
         field.dataType = own.dataType
@@ -46,7 +46,7 @@ def with_spark_types(dataset: Dataset, names: list[str], unchanged: int = 0) -> 
 
 def from_frame(engine: Engine, frame: DataFrame, schema: pa.Schema) -> Dataset:
     """The frame's rows, with the names and types of `schema`, column for column."""
-    rows = SparkDataset(engine, frame.toDF(*_plain_names(schema.names)))
+    rows = SparkDataset(engine, frame.toDF(*plain_names(schema.names)))
     return rows.map_batches(lambda batch: _retyped(batch, schema, schema.names), schema)
 
 
@@ -72,7 +72,7 @@ def _spark_leaf(kind: pa.DataType) -> pa.DataType:
     return _WIDER.get(kind, kind)
 
 
-def _plain_names(names: list[str]) -> list[str]:
+def plain_names(names: list[str]) -> list[str]:
     """`mapInArrow` fails on names that repeat or hold dots."""
     return [f"column_{number}" for number in range(len(names))]
 
